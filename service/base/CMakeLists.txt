@@ -1,0 +1,1 @@
+add_module(agent_base PUBLIC absl::core_headers Threads::Threads)

@@ -35,7 +35,12 @@ struct Request {
   std::function<absl::Status(Reply&)> read;
   // Asked before each attempt and while waiting to retry; true ends the request with CANCELLED. A
   // write that is already on the wire is never cut off, and any other request is.
+  // It may be asked on any thread, and must return at once.
   std::function<bool()> abandoned;
+  // Tries each node once, and never waits to try again.
+  bool fail_fast = false;
+  // How long the server was asked to hold its reply, as in a long poll; added to the timeout.
+  absl::Duration held_for;
 };
 
 struct Outcome {
@@ -61,7 +66,13 @@ class Client {
 
   // Send, waiting for the outcome. Not for threads of the CPU pool.
   Outcome Call(Request request);
+
+  // After, waiting for it. Not for threads of the CPU pool.
+  void Sleep(absl::Duration delay);
 };
+
+// `text` as one segment of a path, or as a value in a query.
+std::string PercentEncode(std::string_view text);
 
 // "/" and the percent-encoded name.
 std::string DatabasePath(std::string_view database);

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/lib/agent.h"
+
+namespace couchsync::cli {
+
+// What every command is told about CouchDB and the agent, by flags or by the environment.
+struct ConnectionFlags {
+  // Empty is the agent's pinned connection or, for the embedded agent, http://127.0.0.1:5984.
+  std::string couchdb_url;
+  // A user and password in the URL win over these.
+  std::string user;
+  std::string password;
+  // With no address, the agent is embedded.
+  AgentAddress agent;
+  std::vector<std::string> settings;  // NAME=VALUE; the last one of a name wins.
+  std::string pipeline_id;            // Empty derives one from the configuration.
+  int retry_seconds = 120;
+};
+
+// The configuration that `flags` spell for `entities`. `label` goes into the derived pipeline id.
+absl::StatusOr<v1::ConfigureRequest> MakeConfiguration(const ConnectionFlags& flags,
+                                                       const std::string& label,
+                                                       std::vector<v1::Entity> entities);
+
+// Applies the entity settings among `flags.settings`, for an entity that is added later.
+absl::Status ApplyEntitySettings(const ConnectionFlags& flags, v1::Entity& entity);
+
+}  // namespace couchsync::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "client/formats/options.h"
+#include "couchdb/agent/v1/data.pb.h"
+#include "couchdb/agent/v1/error.pb.h"
+
+namespace couchsync::formats {
+
+// What consecutive records share. Records with the same pointer can travel in one batch.
+struct Table {
+  // The source table that an event names; empty in other formats.
+  std::string name;
+  // For WriteBatchRequest.columns; empty when the changes are documents.
+  google::protobuf::RepeatedPtrField<v1::Column> columns;
+  // The key columns to configure the entity with, spelled as the changes spell them.
+  std::vector<std::string> keys;
+  // The records are a stream of changes, not a snapshot: their order matters and keys repeat.
+  bool is_change_stream = false;
+};
+
+// One row or event of an input.
+struct Record {
+  enum class Kind { kChange, kTruncate, kRefused };
+
+  Kind kind = Kind::kChange;
+  // The line on which it starts, from 1.
+  int64_t line = 0;
+  // Null only in a refusal.
+  std::shared_ptr<const Table> table;
+  v1::Change change;
+  // The key's values, joined and unescaped: for sorting and for counting repeats. Only the agent
+  // knows the id itself.
+  std::string key;
+  // What the input held, as DeadLetterLine takes it.
+  std::string original;
+
+  // Why it was refused, and what to do about it (may be empty).
+  v1::RefusalCode code = v1::REFUSAL_CODE_UNSPECIFIED;
+  std::string reason;
+  std::string remedy;
+};
+
+}  // namespace couchsync::formats

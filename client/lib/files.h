@@ -8,6 +8,9 @@
 
 namespace couchsync {
 
+// The failure, from errno, of an attempt to `verb` a file: "Cannot VERB PATH: why".
+absl::Status FileError(std::string_view verb, const std::filesystem::path& path);
+
 // The content of a small file. A missing one gives a status for which absl::IsNotFound holds.
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path);
 

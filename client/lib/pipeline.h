@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <stop_token>
@@ -46,11 +47,14 @@ class Pipeline {
                                const std::function<absl::Status(const std::string&)>& consume,
                                const std::stop_token& stop = {});
 
-  // Sends the configuration again, in one attempt.
-  absl::Status Reconfigure(const std::stop_token& stop = {});
+  // Backs off after `failure` and configures the pipeline again. OK means try again now; anything
+  // else is the status to give up with.
+  absl::Status Recover(absl::Status failure, Backoff& backoff, const std::stop_token& stop = {});
 
   // The entity's database; empty for an unknown entity.
   std::string Database(const std::string& entity) const;
+  // OK if the pipeline has this entity, and otherwise NOT_CONFIGURED.
+  absl::Status CheckEntity(const std::string& entity) const;
   // The largest serialized batch that Writer::Write and Preview take.
   size_t max_batch_bytes() const;
   const std::string& id() const { return id_; }
@@ -63,7 +67,8 @@ class Pipeline {
   // Sends the configuration, with `added` if there is one, and keeps it if the agent accepts it.
   absl::Status Configure(const v1::Entity* added, const std::stop_token& stop);
   // Repeats `attempt`, which may note progress on its argument, until it succeeds or is given up.
-  absl::Status Retry(const std::function<absl::Status(Backoff&)>& attempt,
+  absl::Status Retry(const std::string& entity,
+                     const std::function<absl::Status(Backoff&)>& attempt,
                      const std::stop_token& stop);
 
   const Agent agent_;
@@ -74,7 +79,8 @@ class Pipeline {
   std::mutex request_mutex_;
   v1::ConfigureRequest request_;
   mutable std::mutex response_mutex_;
-  v1::ConfigureResponse response_;
+  std::map<std::string, std::string> databases_;  // By entity.
+  size_t max_message_bytes_ = 0;
 };
 
 }  // namespace couchsync

@@ -22,6 +22,9 @@ struct RetryOptions {
   std::function<void(const absl::Status&)> on_retry;
 };
 
+// Whether another attempt, after configuring again, can get past `failure`.
+bool IsRecoverable(const absl::Status& failure);
+
 // The waits between the attempts at one job. For one thread.
 class Backoff {
  public:

@@ -5,6 +5,7 @@
 #include <stop_token>
 
 #include "client/lib/agent.h"
+#include "grpcpp/channel.h"
 #include "grpcpp/client_context.h"
 
 namespace couchsync {

@@ -6,7 +6,6 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "absl/time/time.h"
 #include "couchdb/agent/v1/read.pb.h"
 #include "proto/support/error.h"
 #include "service/couch/client.h"
@@ -17,8 +16,6 @@ namespace couchdb_agent::feed {
 struct Origin {
   std::shared_ptr<couch::Client> client;
   std::string database;
-  // The connection's limit for one request, which a wait for changes must stay under.
-  absl::Duration request_timeout = absl::Minutes(5);
 };
 
 // One reading of a database's `_changes`, at its caller's pace: it holds the page that is being

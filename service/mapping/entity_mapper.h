@@ -8,6 +8,8 @@
 #include "couchdb/agent/v1/admin.pb.h"
 #include "couchdb/agent/v1/write.pb.h"
 #include "service/mapping/change.h"
+#include "service/mapping/ids.h"
+#include "service/mapping/row_layout.h"
 
 namespace couchdb_agent::mapping {
 
@@ -18,13 +20,22 @@ class EntityMapper {
   static absl::StatusOr<std::shared_ptr<const EntityMapper>> Create(const v1::Entity& entity,
                                                                     const v1::Settings& settings);
 
-  const std::string& database() const;
+  const std::string& database() const { return database_; }
 
   // The entity's settings, defaults filled in.
-  const v1::EntitySettings& settings() const;
+  const v1::EntitySettings& settings() const { return settings_; }
 
   // A bad row is refused alone. Fails only when the batch as a whole is wrong, as with bad columns.
   absl::StatusOr<MappedBatch> Map(const v1::WriteBatchRequest& batch) const;
+
+ private:
+  EntityMapper() = default;
+
+  std::string name_;
+  std::string database_;
+  v1::EntitySettings settings_;
+  IdFormat ids_;
+  RowLayout layout_;
 };
 
 using EntityMappers = std::map<std::string, std::shared_ptr<const EntityMapper>, std::less<>>;

@@ -1,0 +1,105 @@
+#include "service/mapping/numbers.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include "absl/strings/ascii.h"
+
+namespace couchdb_agent::mapping {
+namespace {
+
+bool SkipOneOf(std::string_view& text, char a, char b) {
+  const bool found = text.starts_with(a) || text.starts_with(b);
+  if (found) text.remove_prefix(1);
+  return found;
+}
+
+size_t SkipDigits(std::string_view& text) {
+  const size_t count = std::ranges::find_if_not(text, absl::ascii_isdigit) - text.begin();
+  text.remove_prefix(count);
+  return count;
+}
+
+bool IsIntegerToken(std::string_view token) {
+  return std::ranges::none_of(token, [](char c) { return c == '.' || c == 'e' || c == 'E'; });
+}
+
+std::optional<double> ToDouble(std::string_view token) {
+  double number = 0;
+  const auto result = std::from_chars(token.data(), token.data() + token.size(), number);
+  return result.ec == std::errc() ? std::optional(number) : std::nullopt;
+}
+
+template <typename Float>
+void AppendShortest(Float number, std::string& out) {
+  if (!std::isfinite(number)) {
+    out += std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity";
+    return;
+  }
+  const Float magnitude = std::abs(number);
+  const bool plain = magnitude == 0 || (magnitude >= Float{1e-3} && magnitude < Float{1e7});
+  std::array<char, 32> buffer;
+  const char* end = std::to_chars(buffer.begin(), buffer.end(), number,
+                                  plain ? std::chars_format::fixed : std::chars_format::scientific)
+                        .ptr;
+  const std::string_view text(buffer.data(), end);
+  const std::string_view digits = text.substr(0, text.find('e'));
+  out += digits;
+  // Without a point CouchDB would keep an integer.
+  if (digits.find('.') == std::string_view::npos) out += ".0";
+  if (plain) return;
+  const std::string_view exponent = text.substr(digits.size() + 1);
+  out += exponent.starts_with('-') ? "E-" : "E";
+  out += exponent.substr(exponent.find_first_not_of("+-0"));
+}
+
+}  // namespace
+
+bool IsJsonNumber(std::string_view token) {
+  if (token.starts_with('-')) token.remove_prefix(1);
+  const bool leading_zero = token.starts_with('0');
+  const size_t whole = SkipDigits(token);
+  if (whole == 0 || (leading_zero && whole > 1)) return false;
+  if (token.starts_with('.')) {
+    token.remove_prefix(1);
+    if (SkipDigits(token) == 0) return false;
+  }
+  if (SkipOneOf(token, 'e', 'E')) {
+    SkipOneOf(token, '+', '-');
+    if (SkipDigits(token) == 0) return false;
+  }
+  return token.empty();
+}
+
+bool CouchCanHold(std::string_view token) {
+  return IsIntegerToken(token) || ToDouble(token).has_value();
+}
+
+absl::Status NumberOutOfRange() {
+  return absl::InvalidArgumentError(
+      "a number is beyond the range of the doubles that CouchDB stores; write it as a string");
+}
+
+bool SameStoredNumber(std::string_view a, std::string_view b) {
+  if (a == b) return true;
+  if (IsIntegerToken(a) || IsIntegerToken(b)) {
+    return (a == "0" && b == "-0") || (a == "-0" && b == "0");
+  }
+  const std::optional<double> first = ToDouble(a);
+  return first && first == ToDouble(b);
+}
+
+void AppendInteger(int64_t number, std::string& out) {
+  std::array<char, 20> buffer;
+  const char* end = std::to_chars(buffer.begin(), buffer.end(), number).ptr;
+  out.append(buffer.data(), end - buffer.data());
+}
+
+void AppendFloat(float number, std::string& out) { AppendShortest(number, out); }
+
+void AppendFloat(double number, std::string& out) { AppendShortest(number, out); }
+
+}  // namespace couchdb_agent::mapping

@@ -1,0 +1,32 @@
+#pragma once
+
+// Numbers as JSON spells them and as CouchDB keeps them: one written without a fraction or an
+// exponent is an exact integer of any length, and any other is a double.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+
+namespace couchdb_agent::mapping {
+
+bool IsJsonNumber(std::string_view token);
+
+// Whether CouchDB takes this JSON number, and does not turn it into zero.
+bool CouchCanHold(std::string_view token);
+
+// The refusal of a number that CouchDB cannot hold.
+absl::Status NumberOutOfRange();
+
+// Whether CouchDB would keep the same value for two JSON numbers.
+bool SameStoredNumber(std::string_view a, std::string_view b);
+
+void AppendInteger(int64_t number, std::string& out);
+
+// Appends the shortest digits that read back as `number`, laid out as Java does: `0.1`, `3.0`,
+// `1.0E10`, `NaN`, `-Infinity`.
+void AppendFloat(float number, std::string& out);
+void AppendFloat(double number, std::string& out);
+
+}  // namespace couchdb_agent::mapping

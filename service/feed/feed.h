@@ -21,8 +21,8 @@ struct Origin {
 // One reading of a database's `_changes`, at its caller's pace: it holds the page that is being
 // handed out and at most one more. It owns no thread, never blocks, and any thread may call it.
 //
-// The first response comes without waiting for a change, so that a caller learns at once where
-// `now` is. No response holds a change of another creation of the database than its `instance`.
+// The first response comes without waiting for a change, and from `now` it is empty and says
+// where that is. No response holds a change of another creation of the database than its `instance`.
 class Feed {
  public:
   // A response; nothing at the end of a feed that does not follow; or why the feed stopped.

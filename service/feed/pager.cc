@@ -49,7 +49,8 @@ Pager::Pager(Origin origin, v1::ReadChangesRequest request)
 void Pager::Fetch(Done done) {
   done_ = std::move(done);
   if (!std::exchange(started_, true)) {
-    CheckInstance([this] { ReadNextPage(); });
+    // An empty first page tells the reader where `now` is.
+    CheckInstance([this] { request_.since() == "now" ? Deliver() : ReadNextPage(); });
   } else if (caught_up_ && !request_.selector().empty()) {
     WaitForAnyChange();
   } else {
@@ -61,8 +62,7 @@ void Pager::Fetch(Done done) {
 void Pager::CheckInstance(std::function<void()> then) {
   const auto read = [this](couch::Reply& reply) -> absl::Status {
     ASSIGN_OR_RETURN(const Description database, ParseDescription(reply.body));
-    // Rows may take `since_` as their sequence, so it must name a fixed point.
-    if (since_ == "now") since_ = database.update_seq;
+    if (since_ == "now") page_.last_seq = database.update_seq;
     if (instance_.empty()) instance_ = database.instance;
     if (instance_ == database.instance) return absl::OkStatus();
     return MakeError(v1::ERROR_CODE_DATABASE_RECREATED,

@@ -1,0 +1,25 @@
+#pragma once
+
+// Acknowledgements that travel backwards through a pipe, so that the writer's checkpoint can wait
+// until the reader has stored a line, not just taken it. The reader holds a read lock on its end,
+// one byte longer than the count of lines that it has dealt with, and the writer asks the kernel
+// for that length. The lock blocks nothing, needs no name, and goes away with its process.
+
+#include <cstdint>
+#include <optional>
+
+namespace couchsync {
+
+// The receipt of a reader that will not acknowledge before its input ends.
+inline constexpr int64_t kReceiptForEverything = int64_t{1} << 60;
+
+// Says that the first `lines` lines from the pipe `fd` are dealt with; the count never goes down.
+// Give a receipt for 0 before the first read. Does nothing unless `fd` is a pipe.
+void GiveReceipt(int fd, int64_t lines);
+
+// The count last given by the reader of the pipe `fd`, if it gives receipts and is still running.
+std::optional<int64_t> ReadReceipt(int fd);
+
+bool IsPipe(int fd);
+
+}  // namespace couchsync

@@ -18,7 +18,7 @@ std::string SerializeCheckpoint(const FeedCheckpoint& checkpoint) {
   fields["instance"].set_string_value(checkpoint.instance);
   fields["seq"].set_string_value(checkpoint.seq);
   std::string text;
-  google::protobuf::util::MessageToJsonString(object, &text).IgnoreError();
+  google::protobuf::util::MessageToJsonString(object, &text);
   return text;
 }
 

@@ -1,0 +1,1 @@
+add_suite(faults test_support)

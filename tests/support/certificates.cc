@@ -19,10 +19,10 @@ void RunOpenssl(std::vector<std::string> arguments) {
 Identity MakeIdentity(const TempDir& folder, const std::string& name,
                       std::vector<std::string> options) {
   Identity identity{folder.File(name + ".crt"), folder.File(name + ".key")};
-  options.insert(options.begin(), {"req", "-x509", "-config", "/dev/null", "-newkey", "ec",
-                                   "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-days", "2",
-                                   "-subj", "/CN=" + name, "-out", identity.certificate, "-keyout",
-                                   identity.key});
+  options.insert(options.begin(),
+                 {"req", "-x509", "-config", "/dev/null", "-newkey", "ec", "-pkeyopt",
+                  "ec_paramgen_curve:P-256", "-noenc", "-days", "2", "-subj", "/CN=" + name, "-out",
+                  identity.certificate, "-keyout", identity.key});
   RunOpenssl(std::move(options));
   return identity;
 }

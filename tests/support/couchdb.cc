@@ -117,14 +117,14 @@ CouchDb::CouchDb(const Network& network, int index, std::string_view extra_ini)
 
 void CouchDb::Launch() {
   const std::string home = CouchDbHome();
-  process_.emplace(
-      std::vector{home + "/bin/couchdb"},
-      ProcessOptions{.environment = {
-                         {"COUCHDB_ARGS_FILE", folder_.File("vm.args")},
-                         {"COUCHDB_INI_FILES", home + "/etc/default.ini " + folder_.File("local.ini")},
-                         {"ERL_CRASH_DUMP_SECONDS", "0"},
-                         {"HOME", folder_.path()},
-                     }});
+  process_.emplace(std::vector{home + "/bin/couchdb"},
+                   ProcessOptions{.environment = {
+                                      {"COUCHDB_ARGS_FILE", folder_.File("vm.args")},
+                                      {"COUCHDB_INI_FILES",
+                                       home + "/etc/default.ini " + folder_.File("local.ini")},
+                                      {"ERL_CRASH_DUMP_SECONDS", "0"},
+                                      {"HOME", folder_.path()},
+                                  }});
 }
 
 void CouchDb::AwaitUp() {

@@ -52,9 +52,9 @@ class Gate {
 // What the proxy does with one request. The steps happen in the order of the fields, and can be
 // combined; with none set, the request passes and its reply is streamed.
 struct Fault {
-  std::optional<Gate> hold;  // A held request is sent on even if its client has gone.
-  bool close = false;        // Close the connection; the server sees nothing.
-  std::optional<HttpReply> answer;                       // Reply in the server's place.
+  std::optional<Gate> hold;         // A held request is sent on even if its client has gone.
+  bool close = false;               // Close the connection; the server sees nothing.
+  std::optional<HttpReply> answer;  // Reply in the server's place.
   std::function<void(ProxiedRequest&)> rewrite_request;  // Change what the server sees.
   // From here on the server has applied the request.
   std::function<void(HttpReply&)> rewrite_reply;

@@ -40,12 +40,12 @@ std::vector<std::string> NginxCommand(const TempDir& folder, int port,
                               ? fmt::format("ssl; ssl_certificate {}; ssl_certificate_key {}",
                                             options.tls->certificate, options.tls->key)
                               : "";
-  const std::string config =
-      fmt::format(kNginxConfig, arg("port", port), arg("tls", tls),
-                  arg("directives", options.directives), arg("prefix", options.path_prefix),
-                  arg("server_port", options.server_port));
+  const std::string config = fmt::format(
+      kNginxConfig, arg("port", port), arg("tls", tls), arg("directives", options.directives),
+      arg("prefix", options.path_prefix), arg("server_port", options.server_port));
   // Debian keeps nginx in a folder that only root has on its PATH.
-  const char* const program = std::filesystem::exists("/usr/sbin/nginx") ? "/usr/sbin/nginx" : "nginx";
+  const char* const program =
+      std::filesystem::exists("/usr/sbin/nginx") ? "/usr/sbin/nginx" : "nginx";
   return {program, "-p", folder.path(), "-e", "stderr", "-c", folder.Write("nginx.conf", config)};
 }
 

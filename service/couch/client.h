@@ -37,7 +37,7 @@ struct Request {
   // write that is already on the wire is never cut off, and any other request is.
   // It may be asked on any thread, and must return at once.
   std::function<bool()> abandoned;
-  // Tries each node once, and never waits to try again.
+  // Someone is waiting: each node gets one short try, and only a rate limit is waited out.
   bool fail_fast = false;
   // How long the server was asked to hold its reply, as in a long poll; added to the timeout.
   absl::Duration held_for;

@@ -18,6 +18,8 @@ struct DatabaseShape {
   int shards = 0;
   int replicas = 0;
   bool partitioned = false;
+
+  bool operator==(const DatabaseShape&) const = default;
 };
 
 struct DatabaseInfo {

@@ -12,6 +12,9 @@
 
 namespace couchdb_agent::couch {
 
+// How often a request that waits is asked whether it was abandoned.
+inline constexpr absl::Duration kAbandonPoll = absl::Milliseconds(50);
+
 // What a server is shown, and what it must show.
 struct Identity {
   // Empty sends no authorization.
@@ -32,8 +35,13 @@ struct Exchange {
   absl::Duration connect_timeout;
   absl::Duration timeout;
   size_t max_reply_bytes = 0;
-  // If set, asked now and then on the transport's thread; true cuts the exchange off.
+  // If set, asked on the transport's thread before the request is sent, and then now and again.
+  // True ends the exchange.
   std::function<bool()> abandoned;
+  // Once sent, it runs to its end whatever `abandoned` says.
+  bool runs_to_end = false;
+  // Waits for the server's consent before it uploads the body.
+  bool asks_first = false;
 };
 
 // How an exchange ended, apart from its HTTP status.
@@ -60,6 +68,8 @@ struct Response {
   absl::Duration retry_after;
   // How often the request was put on a connection: twice when a kept-alive one turned out dead.
   int times_sent = 0;
+  // The connection broke while the body was being written to it.
+  bool upload_cut = false;
 };
 
 // The network and the clock. Thread-safe. Every callback is called exactly once, on the CPU pool.

@@ -33,6 +33,18 @@ std::optional<double> ToDouble(std::string_view token) {
   return result.ec == std::errc() ? std::optional(number) : std::nullopt;
 }
 
+// CouchDB reads a long or subnormal number that has an exponent but no point as digits *
+// 10^exponent, in doubles. That turns 5e-324 into zero, and fails the whole request if a factor
+// overflows.
+constexpr size_t kLongTokenBytes = 32;
+
+bool SurvivesProduct(std::string_view token, double number) {
+  const size_t mark = token.find_first_of("eE");
+  const std::optional<double> digits = ToDouble(token.substr(0, mark));
+  const std::optional<double> power = ToDouble("1" + std::string(token.substr(mark)));
+  return digits && power && std::abs(*digits * *power - number) <= std::abs(number) * 1e-14;
+}
+
 template <typename Float>
 void AppendShortest(Float number, std::string& out) {
   if (!std::isfinite(number)) {
@@ -75,7 +87,11 @@ bool IsJsonNumber(std::string_view token) {
 }
 
 bool CouchCanHold(std::string_view token) {
-  return IsIntegerToken(token) || ToDouble(token).has_value();
+  if (IsIntegerToken(token)) return true;
+  const std::optional<double> number = ToDouble(token);
+  if (!number) return false;
+  const bool ordinary = token.size() < kLongTokenBytes && std::fpclassify(*number) != FP_SUBNORMAL;
+  return ordinary || token.find('.') != std::string_view::npos || SurvivesProduct(token, *number);
 }
 
 absl::Status NumberOutOfRange() {

@@ -7,14 +7,10 @@
 
 #include "CLI/App.hpp"
 #include "absl/status/statusor.h"
+#include "client/cli/exit_code.h"
 #include "client/cli/session.h"
 
 namespace couchsync::cli {
-
-enum class ExitCode { kDone = 0, kFailed = 1, kUsage = 2, kRefused = 3 };
-
-// A failure that exits with ExitCode::kUsage. Any other failure exits with ExitCode::kFailed.
-absl::Status UsageError(const std::string& message);
 
 // The program's commands. Each lives in NAME_command.cc, whose AddNameCommand main.cc calls.
 class CommandLine {
@@ -36,5 +32,9 @@ class CommandLine {
   ConnectionFlags flags_;
   std::vector<std::pair<CLI::App*, Run>> commands_;
 };
+
+// Adds a flag that may be repeated and takes one value each time.
+CLI::Option* AddRepeatedOption(CLI::App& app, const std::string& name,
+                               std::vector<std::string>& values, const std::string& description);
 
 }  // namespace couchsync::cli

@@ -15,12 +15,18 @@ struct ConnectionFlags {
   // A user and password in the URL win over these.
   std::string user;
   std::string password;
+  std::string ca_file;  // CouchDB's certificate authority, which is uploaded to the agent.
+  std::string ca_password;
   // With no address, the agent is embedded.
   AgentAddress agent;
   std::vector<std::string> settings;  // NAME=VALUE; the last one of a name wins.
   std::string pipeline_id;            // Empty derives one from the configuration.
   int retry_seconds = 120;
+  bool verbose = false;
 };
+
+// Fills in from the environment what no flag gave.
+void ReadEnvironment(ConnectionFlags& flags);
 
 // The configuration that `flags` spell for `entities`. `label` goes into the derived pipeline id.
 absl::StatusOr<v1::ConfigureRequest> MakeConfiguration(const ConnectionFlags& flags,

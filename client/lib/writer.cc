@@ -109,6 +109,8 @@ class Writer::Impl {
     return status_;
   }
 
+  std::stop_token ended() const { return ended_.get_token(); }
+
   size_t window_bytes() const {
     const std::lock_guard lock(mutex_);
     return window_bytes_;
@@ -280,6 +282,8 @@ absl::StatusOr<v1::TruncateResponse> Writer::Truncate(const std::string& entity)
 void Writer::Cancel() { impl_->End(StoppedError()); }
 
 absl::Status Writer::status() const { return impl_->status(); }
+
+std::stop_token Writer::ended() const { return impl_->ended(); }
 
 size_t Writer::unacknowledged_bytes() const { return impl_->window_bytes(); }
 

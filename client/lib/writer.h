@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <stop_token>
 #include <string>
 
 #include "client/lib/pipeline.h"
@@ -49,6 +50,8 @@ class Writer {
 
   // OK, or what ended the writer.
   absl::Status status() const;
+  // Requested when the writer ends, for waking a thread that waits for input.
+  std::stop_token ended() const;
   // The part of the window in use.
   size_t unacknowledged_bytes() const;
 

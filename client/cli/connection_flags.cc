@@ -1,0 +1,139 @@
+#include "client/cli/connection_flags.h"
+
+#include <curl/curl.h>
+
+#include <cstdlib>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "client/cli/exit_code.h"
+#include "client/cli/text.h"
+#include "client/lib/files.h"
+#include "fmt/format.h"
+#include "proto/support/settings.h"
+#include "proto/support/status_macros.h"
+
+namespace couchsync::cli {
+namespace {
+
+constexpr char kDefaultCouchUrl[] = "http://127.0.0.1:5984";
+
+// Empty for a part that the URL lacks.
+std::string UrlPart(CURLU* url, CURLUPart part, unsigned flags = 0) {
+  char* text = nullptr;
+  curl_url_get(url, part, &text, flags);
+  const std::unique_ptr<char, void (*)(void*)> owner(text, &curl_free);
+  return text == nullptr ? "" : text;
+}
+
+// No message quotes the URL, which may hold a password.
+absl::Status ApplyUrl(const std::string& text, v1::ConfigureRequest& request) {
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> owner(curl_url(), &curl_url_cleanup);
+  CURLU* const url = owner.get();
+  const bool has_scheme = absl::StrContains(text, "://");
+  const std::string whole = has_scheme ? text : "http://" + text;
+  const bool parsed = curl_url_set(url, CURLUPART_URL, whole.c_str(), 0) == CURLUE_OK;
+  const std::string scheme = UrlPart(url, CURLUPART_SCHEME);
+  std::string path = UrlPart(url, CURLUPART_PATH);
+  // After a password with a bare / ? or #, the rest of the login looks like one of these parts.
+  if (!parsed || (scheme != "http" && scheme != "https") || absl::StrContains(path, '@') ||
+      !UrlPart(url, CURLUPART_QUERY).empty() || !UrlPart(url, CURLUPART_FRAGMENT).empty()) {
+    return UsageError(
+        "The URL of --couchdb or COUCHDB_URL must read http[s]://HOST[:PORT][/PREFIX]. Give the "
+        "login in COUCHDB_USER and COUCHDB_PASSWORD, or percent-encode it.");
+  }
+
+  v1::HostCredentials& host = *request.mutable_host_credentials();
+  host.set_host(UrlPart(url, CURLUPART_HOST));
+  host.set_enable_tls(scheme == "https");
+  const std::string port = UrlPart(url, CURLUPART_PORT, has_scheme ? CURLU_DEFAULT_PORT : 0);
+  if (!port.empty()) host.set_port(std::stoi(port));
+  host.set_username(UrlPart(url, CURLUPART_USER, CURLU_URLDECODE));
+  host.set_password(UrlPart(url, CURLUPART_PASSWORD, CURLU_URLDECODE));
+  while (path.ends_with('/')) path.pop_back();
+  if (!path.empty()) request.mutable_custom_host_credentials()->set_path_prefix(path);
+  return absl::OkStatus();
+}
+
+absl::Status ApplySettings(const ConnectionFlags& flags, v1::ConfigureRequest& request,
+                           v1::EntitySettings& entity) {
+  for (const std::string_view setting : flags.settings) {
+    const size_t equals = setting.find('=');
+    if (equals == std::string_view::npos) {
+      return UsageError("--set takes NAME=VALUE, such as --set writeConcurrency=4.");
+    }
+    RETURN_IF_ERROR(AsUsageError(couchdb_agent::SetSetting(
+        setting.substr(0, equals), setting.substr(equals + 1), request, entity)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ApplyLogin(const ConnectionFlags& flags, v1::HostCredentials& host) {
+  if (host.username().empty()) host.set_username(flags.user);
+  if (host.password().empty()) host.set_password(flags.password);
+  if (host.username().empty()) {
+    if (!host.password().empty()) return UsageError("COUCHDB_PASSWORD needs COUCHDB_USER.");
+    host.set_disable_auth(true);
+  }
+  if (!flags.ca_file.empty()) {
+    ASSIGN_OR_RETURN(*host.mutable_certificate(), ReadFile(flags.ca_file));
+  }
+  if (host.certificate_password().empty()) host.set_certificate_password(flags.ca_password);
+  return absl::OkStatus();
+}
+
+std::string DerivePipelineId(std::string label, v1::ConfigureRequest request) {
+  if (request.has_host_credentials()) {
+    request.mutable_host_credentials()->clear_password();
+    request.mutable_host_credentials()->clear_certificate_password();
+  }
+  label = label.substr(0, 32);
+  for (char& c : label) c = absl::ascii_isalnum(c) || c == '-' ? absl::ascii_tolower(c) : '_';
+  return fmt::format("couchsync-{}-{}", label, ShortHash(request.SerializeAsString()));
+}
+
+}  // namespace
+
+void ReadEnvironment(ConnectionFlags& flags) {
+  const auto fill = [](std::string& value, const char* variable) {
+    const char* const text = std::getenv(variable);
+    if (value.empty() && text != nullptr) value = text;
+  };
+  fill(flags.couchdb_url, "COUCHDB_URL");
+  fill(flags.user, "COUCHDB_USER");
+  fill(flags.password, "COUCHDB_PASSWORD");
+  fill(flags.ca_password, "COUCHDB_CA_PASSWORD");
+  fill(flags.agent.token, "COUCHDB_AGENT_TOKEN");
+}
+
+absl::StatusOr<v1::ConfigureRequest> MakeConfiguration(const ConnectionFlags& flags,
+                                                       const std::string& label,
+                                                       std::vector<v1::Entity> entities) {
+  v1::ConfigureRequest request;
+  if (!flags.couchdb_url.empty()) {
+    RETURN_IF_ERROR(ApplyUrl(flags.couchdb_url, request));
+  } else if (flags.agent.address.empty()) {
+    RETURN_IF_ERROR(ApplyUrl(kDefaultCouchUrl, request));
+  }
+  v1::EntitySettings unused;
+  RETURN_IF_ERROR(ApplySettings(flags, request, unused));
+  if (request.has_host_credentials()) {
+    RETURN_IF_ERROR(ApplyLogin(flags, *request.mutable_host_credentials()));
+  }
+  for (v1::Entity& entity : entities) {
+    RETURN_IF_ERROR(ApplyEntitySettings(flags, entity));
+    *request.add_entities() = std::move(entity);
+  }
+  request.set_pipeline_id(flags.pipeline_id.empty() ? DerivePipelineId(label, request)
+                                                    : flags.pipeline_id);
+  return request;
+}
+
+absl::Status ApplyEntitySettings(const ConnectionFlags& flags, v1::Entity& entity) {
+  v1::ConfigureRequest unused;
+  return ApplySettings(flags, unused, *entity.mutable_configuration());
+}
+
+}  // namespace couchsync::cli

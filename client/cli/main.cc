@@ -1,0 +1,9 @@
+#include "client/cli/command.h"
+#include "client/cli/server_commands.h"
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  using namespace couchsync::cli;  // NOLINT(google-build-using-namespace)
+  CommandLine line;
+  AddServerCommands(line);
+  return static_cast<int>(line.Main(argc, argv));
+}

@@ -1,0 +1,126 @@
+#include "client/cli/session.h"
+
+#include <pthread.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <optional>
+#include <thread>
+#include <utility>
+
+#include "client/cli/console.h"
+#include "client/cli/exit_code.h"
+#include "grpc/support/log.h"
+#include "proto/support/status_macros.h"
+#include "service/rpc/agent.h"
+#include "spdlog/sinks/stdout_sinks.h"
+#include "spdlog/spdlog.h"
+
+namespace couchsync::cli {
+namespace {
+
+// Turns the first SIGINT or SIGTERM into a stop request, and the second into an exit.
+class SignalWatcher {
+ public:
+  SignalWatcher() {
+    std::signal(SIGPIPE, SIG_IGN);
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGINT);
+    sigaddset(&signals_, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+    thread_ = std::jthread([this](const std::stop_token& done) { Watch(done); });
+  }
+
+  ~SignalWatcher() {
+    thread_.request_stop();
+    pthread_kill(thread_.native_handle(), SIGINT);
+  }
+
+  std::stop_token token() const { return stop_.get_token(); }
+
+ private:
+  void Watch(const std::stop_token& done) {
+    // Programs such as timeout signal both a child and its group, which is one request.
+    constexpr std::chrono::milliseconds kSameRequest(200);
+    std::optional<std::chrono::steady_clock::time_point> first;
+    int signal = 0;
+    while (sigwait(&signals_, &signal) == 0 && !done.stop_requested()) {
+      const auto now = std::chrono::steady_clock::now();
+      if (!first) {
+        first = now;
+        stop_.request_stop();
+      } else if (now - *first > kSameRequest) {
+        Note("couchsync: Ended by a second signal, before the work under way was finished.");
+        std::_Exit(static_cast<int>(ExitCode::kFailed));
+      }
+    }
+  }
+
+  sigset_t signals_{};
+  std::stop_source stop_;
+  std::jthread thread_;
+};
+
+// Whatever a user must know reaches the command as a status, so the log is for diagnosis only.
+void SetUpLog(bool verbose) {
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("couchsync"));
+  spdlog::set_level(verbose ? spdlog::level::info : spdlog::level::critical);
+  gpr_set_log_function([](gpr_log_func_args* entry) { spdlog::warn("gRPC: {}", entry->message); });
+}
+
+}  // namespace
+
+struct Session::Parts {
+  SignalWatcher signals;
+  std::unique_ptr<couchdb_agent::rpc::Agent> embedded;
+  std::optional<Agent> agent;
+};
+
+Session::Session(ConnectionFlags flags)
+    : flags_(std::move(flags)), parts_(std::make_unique<Parts>()) {
+  SetUpLog(flags_.verbose);
+}
+
+Session::~Session() = default;
+
+absl::StatusOr<Agent> Session::Connect() {
+  if (parts_->agent) return *parts_->agent;
+  if (flags_.agent.address.empty()) {
+    ASSIGN_OR_RETURN(parts_->embedded, couchdb_agent::rpc::Agent::Embed());
+    parts_->agent.emplace(parts_->embedded->InProcessChannel());
+  } else {
+    ASSIGN_OR_RETURN(parts_->agent, Agent::Connect(flags_.agent));
+  }
+  return *parts_->agent;
+}
+
+absl::StatusOr<std::unique_ptr<Pipeline>> Session::Open(const std::string& label,
+                                                        std::vector<v1::Entity> entities) {
+  ASSIGN_OR_RETURN(auto request, MakeConfiguration(flags_, label, std::move(entities)));
+  return Open(std::move(request));
+}
+
+absl::StatusOr<std::unique_ptr<Pipeline>> Session::Open(v1::ConfigureRequest request) {
+  ASSIGN_OR_RETURN(Agent agent, Connect());
+  const bool anonymous = request.host_credentials().disable_auth();
+  RetryOptions retry;
+  retry.deadline = std::chrono::seconds(flags_.retry_seconds);
+  retry.on_retry = [](const absl::Status& failure) {
+    const v1::Error error = couchdb_agent::ToError(failure);
+    Note("Trying again after " + error.title() + ": " + error.detail());
+  };
+  auto pipeline = Pipeline::Open(std::move(agent), std::move(request), std::move(retry), stop());
+  if (couchdb_agent::HasCode(pipeline.status(), v1::ERROR_CODE_INVALID_CONFIGURATION)) {
+    return AsUsageError(pipeline.status());
+  }
+  if (anonymous &&
+      couchdb_agent::HasCode(pipeline.status(), v1::ERROR_CODE_AUTHENTICATION_FAILED)) {
+    Note("No login was given: set COUCHDB_USER and COUCHDB_PASSWORD.");
+  }
+  return pipeline;
+}
+
+std::stop_token Session::stop() const { return parts_->signals.token(); }
+
+}  // namespace couchsync::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+// How the program spells things.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace couchsync::cli {
+
+// `text` with its control characters escaped, so that it stays one line and cannot drive a terminal.
+std::string Printable(std::string_view text);
+
+// `text` as a JSON string.
+std::string Quoted(std::string_view text);
+
+// 1234567 as "1,234,567".
+std::string Grouped(int64_t number);
+
+// "1 row", "2,000 rows".
+std::string Counted(int64_t number, std::string_view noun);
+
+// Twelve hexadecimal digits that are the same on every machine and in every release.
+std::string ShortHash(std::string_view bytes);
+
+}  // namespace couchsync::cli

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034  # The tables are read by name.
 # Installs what the project's scripts need on Debian 12, and builds. Source it, then call `set_up`.
 #
 # Libraries and compilers come from apt. Everything else goes into one folder of the user's own,
@@ -16,7 +17,7 @@ declare -A apt_packages=(
     libspdlog-dev libssl-dev prometheus-cpp-dev zlib1g-dev"
   [demo]="ca-certificates curl jq"
   [package]="dpkg-dev file"
-  [tests]="git kcat libgmock-dev libgtest-dev openssl systemd yq"
+  [tests]="git kcat libgmock-dev libgtest-dev nlohmann-json3-dev openssl systemd yq"
   [lint]="clang-format clang-tidy shellcheck"
 )
 declare -A conda_packages=(

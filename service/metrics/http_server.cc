@@ -2,7 +2,9 @@
 
 #include <civetweb.h>
 
+#include <chrono>
 #include <string_view>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -56,7 +58,8 @@ absl::Status ListenError(std::string_view address, std::string_view cause) {
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string& address,
                                                               Handlers handlers) {
   if (!IsOneHostAndPort(address)) return ListenError(address, "it is not HOST:PORT");
-  std::unique_ptr<HttpServer> server(new HttpServer(std::move(handlers)));
+  std::unique_ptr<HttpServer> server(
+      new HttpServer(address.substr(0, address.rfind(':')), std::move(handlers)));
 
   mg_callbacks callbacks{};
   callbacks.begin_request = Answer;
@@ -70,12 +73,22 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string&
   return server;
 }
 
-HttpServer::HttpServer(Handlers handlers) : handlers_(std::move(handlers)) {
+HttpServer::HttpServer(std::string host, Handlers handlers)
+    : host_(std::move(host)), handlers_(std::move(handlers)) {
   mg_init_library(MG_FEATURES_DEFAULT);
 }
 
 HttpServer::~HttpServer() {
-  if (context_ != nullptr) mg_stop(context_);
+  if (context_ != nullptr) {
+    // CivetWeb notices a stop only at its next connection, or after two seconds without one.
+    const std::jthread knock([this, bound = port()](const std::stop_token& stopped) {
+      while (!stopped.stop_requested()) {
+        mg_close_connection(mg_connect_client(host_.c_str(), bound, 0, nullptr, 0));
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      }
+    });
+    mg_stop(context_);
+  }
   mg_exit_library();
 }
 

@@ -31,8 +31,9 @@ class HttpServer {
   int port() const;
 
  private:
-  explicit HttpServer(Handlers handlers);
+  HttpServer(std::string host, Handlers handlers);
 
+  const std::string host_;
   Handlers handlers_;
   mg_context* context_ = nullptr;
 };

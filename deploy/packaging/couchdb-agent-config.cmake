@@ -1,0 +1,8 @@
+# find_package(couchdb-agent) gives the client library as couchdb-agent::client.
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(Protobuf)
+find_dependency(absl CONFIG)
+find_dependency(gRPC CONFIG)
+
+include("${CMAKE_CURRENT_LIST_DIR}/targets.cmake")

@@ -1,0 +1,1 @@
+add_suite(metrics agent_metrics CURL::libcurl)

@@ -1,0 +1,56 @@
+#include "service/write/budget.h"
+
+#include <utility>
+
+namespace couchdb_agent::write {
+
+void Budget::Account::Charge(size_t bytes) {
+  base::MutexLock lock(budget_.mutex_);
+  used_ += bytes;
+  budget_.used_ += bytes;
+}
+
+void Budget::Account::Release(size_t bytes) {
+  {
+    base::MutexLock lock(budget_.mutex_);
+    used_ -= bytes;
+    budget_.used_ -= bytes;
+  }
+  budget_.RunWaiters(nullptr);
+}
+
+size_t Budget::Account::used() const {
+  base::MutexLock lock(budget_.mutex_);
+  return used_;
+}
+
+void Budget::Account::WhenRoom(const void* owner, std::function<void()> task) {
+  {
+    base::MutexLock lock(budget_.mutex_);
+    if (!budget_.HasRoom(*this)) {
+      budget_.waiters_.push_back({this, owner, std::move(task)});
+      return;
+    }
+  }
+  task();
+}
+
+void Budget::Account::Wake(const void* owner) { budget_.RunWaiters(owner); }
+
+bool Budget::HasRoom(const Account& account) const {
+  return used_ < capacity_ && account.used_ < 3 * (capacity_ - used_);
+}
+
+void Budget::RunWaiters(const void* owner) {
+  std::vector<Waiter> ready;
+  {
+    base::MutexLock lock(mutex_);
+    for (Waiter& waiter : std::exchange(waiters_, {})) {
+      const bool goes = waiter.owner == owner || HasRoom(*waiter.account);
+      (goes ? ready : waiters_).push_back(std::move(waiter));
+    }
+  }
+  for (const Waiter& waiter : ready) waiter.task();
+}
+
+}  // namespace couchdb_agent::write

@@ -1,0 +1,236 @@
+#include "service/write/document.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "service/mapping/json.h"
+#include "service/write/ledger.h"
+
+namespace couchdb_agent::write {
+namespace {
+
+using couch::Revision;
+using couch::WriteStatus;
+
+bool IsPartitionedId(std::string_view id) {
+  const size_t colon = id.find(':');
+  return colon != 0 && colon < id.size() - 1 && id[colon + 1] != '_';
+}
+
+bool HasRevision(const std::vector<Revision>& live, const std::string& rev) {
+  return std::ranges::find(live, rev, &Revision::rev) != live.end();
+}
+
+bool Lists(const std::vector<std::string>& revs, const Revision& revision) {
+  return std::ranges::find(revs, revision.rev) != revs.end();
+}
+
+}  // namespace
+
+Document::Document(std::string_view id, Rows rows, Database& database, int conflict_retries)
+    : id_(id), database_(&database), conflict_retries_(conflict_retries), rows_(std::move(rows)) {
+  if (database.layout.shape.partitioned && !IsPartitionedId(id)) {
+    const Verdict verdict = Refuse(
+        id, v1::REFUSAL_CODE_INVALID_KEY,
+        "the database is partitioned, so an id must have the form partition:id, with neither part "
+        "starting with _; use a key mapping whose separator is \":\"");
+    for (Row& row : rows_) row.verdict = verdict;
+    Settle();
+    return;
+  }
+  remembered_ = database.memory.Take(database.memory_space, id);
+  Start();
+}
+
+void Document::Start() {
+  const Row& first = rows_.front();
+  if (!remembered_ && first.action != mapping::Action::kDelete) {
+    optimistic_ = !OnlyCreates(first) && first.batch->options.snapshot &&
+                  database_->optimism == Optimism::kOn;
+    if (optimistic_ || OnlyCreates(first)) return Guess({}, /*confirmed=*/false);
+  }
+  // With several copies, the one that answers `_revs_diff` may be behind. It can confirm what the
+  // agent wrote last, but it cannot show that there is no conflicting revision left to delete.
+  const bool deletes = std::ranges::count(rows_, mapping::Action::kDelete, &Row::action) > 0;
+  const bool hint_is_safe = !replicated() || (remembered_ && !deletes);
+  const bool hint_is_enough = !ReadsBody(first) || (remembered_ && !remembered_->body.empty());
+  need_ = hint_is_safe && hint_is_enough ? Need::kLeaves : Need::kRevisions;
+}
+
+void Document::OnLeaves(std::vector<std::string> leaves) {
+  std::optional<Revision> remembered = std::exchange(remembered_, std::nullopt);
+  Stored stored;
+  const bool confirmed = leaves.size() == 1 && remembered && remembered->rev == leaves[0];
+  if (confirmed) {
+    stored.has_bodies = !remembered->body.empty();
+    stored.live.push_back(*std::move(remembered));
+  } else if (leaves.size() > 1 || replicated()) {
+    need_ = Need::kRevisions;
+    return;
+  } else if (!leaves.empty()) {
+    stored.live.push_back({std::move(leaves[0])});
+  }
+  database_->metrics.LookedUp(
+      confirmed ? metrics::Lookup::kRemembered : metrics::Lookup::kRevisions, 1);
+  Guess(stored, confirmed);
+}
+
+void Document::Guess(const Stored& stored, bool confirmed) {
+  std::optional<Plan> plan = MakePlan(id_, rows_, stored);
+  if (!plan || (plan->writes() == 0 && !confirmed)) {
+    need_ = Need::kRevisions;
+    return;
+  }
+  if (need_ != Need::kLeaves) database_->metrics.LookedUp(metrics::Lookup::kSkipped, 1);
+  if (!stored.live.empty()) seen_.push_back(stored.live[0].rev);
+  Follow(*std::move(plan));
+}
+
+void Document::OnRevisions(std::vector<Revision> live) {
+  optimistic_ = false;
+  SetStraysAside(live);
+  const bool applied = Applied(live);
+  Plan plan;
+  if (applied) {
+    plan = std::move(plan_);
+    std::erase_if(plan.deleted_revs, [&](const auto& rev) { return !HasRevision(live, rev); });
+  } else {
+    seen_.clear();
+    for (const Revision& revision : live) seen_.push_back(revision.rev);
+    plan = *MakePlan(id_, rows_, {std::move(live), /*has_bodies=*/true});
+  }
+  plan.deleted_revs.insert(plan.deleted_revs.end(), strays_.begin(), strays_.end());
+  plan.body_is_stored = applied;
+
+  if (plan.writes() > 0 && informed_writes_++ > conflict_retries_) {
+    gave_up_ = true;
+    need_ = Need::kNothing;
+    return;
+  }
+  if (plan.writes() > 0 && informed_writes_ > 1) database_->metrics.ConflictRetries(1);
+  Follow(std::move(plan));
+}
+
+// A copy that is behind can accept a write that the others refuse, or give it another revision.
+// Such a stray has our body and was not there before. One of them is the write itself, unless the
+// document also has a revision that the plan did not know.
+void Document::SetStraysAside(std::vector<Revision>& live) {
+  std::erase_if(strays_, [&](const std::string& rev) { return !HasRevision(live, rev); });
+  if (replicated() && maybe_applied_ && plan_.body && live.size() > 1) {
+    std::vector<std::string> ours;
+    bool raced = false;
+    for (const Revision& revision : live) {
+      if (Lists(seen_, revision) || Lists(strays_, revision)) continue;
+      if (mapping::SameValue(revision.body, *plan_.body)) {
+        ours.push_back(revision.rev);
+      } else {
+        raced = true;
+      }
+    }
+    if (!ours.empty()) strays_.insert(strays_.end(), ours.begin() + (raced ? 0 : 1), ours.end());
+  }
+  std::erase_if(live, [&](const Revision& revision) { return Lists(strays_, revision); });
+}
+
+// Whether a write without a clear answer turns out to be stored, with nothing new beside it.
+bool Document::Applied(const std::vector<Revision>& live) const {
+  if (!maybe_applied_) return false;
+  if (!plan_.exists) return live.empty();
+  if (!plan_.body || live.empty() || !mapping::SameValue(live[0].body, *plan_.body)) return false;
+  return std::all_of(live.begin() + 1, live.end(),
+                     [&](const Revision& conflict) { return Lists(seen_, conflict); });
+}
+
+void Document::Follow(Plan plan) {
+  plan_ = std::move(plan);
+  if (plan_.writes() == 0) return Settle();
+  need_ = Need::kWrite;
+}
+
+size_t Document::WriteBytes() const {
+  size_t bytes = 0;
+  if (plan_.writes_body()) bytes = couch::BulkDocs::EntryBytes(id_, plan_.rev, plan_.body->size());
+  for (const std::string& rev : plan_.deleted_revs)
+    bytes += couch::BulkDocs::EntryBytes(id_, rev, 0);
+  return bytes;
+}
+
+void Document::AddWrites(couch::BulkDocs& request) const {
+  if (plan_.writes_body()) request.Add(id_, plan_.rev, *plan_.body);
+  for (const std::string& rev : plan_.deleted_revs) request.Delete(id_, rev);
+}
+
+void Document::OnWritten(std::span<couch::WriteResult> results) {
+  size_t stored = 0;
+  for (const couch::WriteResult& result : results) {
+    switch (result.status) {
+      case WriteStatus::kForbidden:
+        return OnRefused(v1::REFUSAL_CODE_FORBIDDEN, result.text);
+      case WriteStatus::kRejected:
+        return OnRefused(v1::REFUSAL_CODE_REJECTED, result.text);
+      case WriteStatus::kConflict:
+        database_->metrics.Conflicts(1);
+        break;
+      case WriteStatus::kBelowQuorum:
+        database_->metrics.BelowQuorum(1);
+        maybe_applied_ = true;
+        break;
+      case WriteStatus::kStored:
+        maybe_applied_ = true;
+        ++stored;
+    }
+  }
+  if (stored < results.size()) {
+    need_ = Need::kRevisions;
+    return;
+  }
+  if (plan_.writes_body()) Remember(std::move(results[0].text));
+  Settle();
+}
+
+// Keeps what would make the next lookup cheaper: a merged body, since a document that was patched
+// tends to be patched again, and with several copies the revision.
+void Document::Remember(std::string rev) {
+  if (!waiting_.empty() || !(plan_.merged || replicated())) return;
+  database_->memory.Put(database_->memory_space, id_,
+                        {std::move(rev), plan_.merged ? std::move(*plan_.merged) : ""});
+}
+
+// A refusal of several collapsed changes does not say which is at fault, so they are halved until
+// one stands alone, and the changes before and after it are applied.
+void Document::OnRefused(v1::RefusalCode code, std::string_view reason) {
+  if (rows_.size() == 1) {
+    rows_.front().verdict = Refuse(id_, code, reason);
+    return Settle();
+  }
+  waiting_.splice(waiting_.begin(), rows_, std::next(rows_.begin(), rows_.size() / 2), rows_.end());
+  Restart();
+}
+
+void Document::Settle() {
+  finished_.splice(finished_.end(), rows_);
+  if (waiting_.empty()) {
+    need_ = Need::kNothing;
+    return;
+  }
+  rows_.swap(waiting_);
+  Restart();
+}
+
+void Document::Restart() {
+  plan_ = {};
+  informed_writes_ = 0;
+  maybe_applied_ = false;
+  need_ = Need::kRevisions;
+}
+
+Rows Document::TakeUnfinished() {
+  need_ = Need::kNothing;
+  plan_ = {};
+  rows_.splice(rows_.end(), waiting_);
+  for (Row& row : rows_) row.verdict = {};
+  return std::exchange(rows_, {});
+}
+
+}  // namespace couchdb_agent::write

@@ -24,6 +24,11 @@ size_t Budget::Account::used() const {
   return used_;
 }
 
+bool Budget::Account::HasRoom() const {
+  base::MutexLock lock(budget_.mutex_);
+  return budget_.HasRoom(*this);
+}
+
 void Budget::Account::WhenRoom(const void* owner, std::function<void()> task) {
   {
     base::MutexLock lock(budget_.mutex_);
@@ -36,6 +41,11 @@ void Budget::Account::WhenRoom(const void* owner, std::function<void()> task) {
 }
 
 void Budget::Account::Wake(const void* owner) { budget_.RunWaiters(owner); }
+
+size_t Budget::used() const {
+  base::MutexLock lock(mutex_);
+  return used_;
+}
 
 bool Budget::HasRoom(const Account& account) const {
   return used_ < capacity_ && account.used_ < 3 * (capacity_ - used_);

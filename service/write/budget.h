@@ -25,6 +25,7 @@ class Budget {
     void Charge(size_t bytes);
     void Release(size_t bytes);
     size_t used() const;
+    bool HasRoom() const;
 
     // Calls `task`, possibly at once, when this account has room or `Wake(owner)` is called.
     void WhenRoom(const void* owner, std::function<void()> task);
@@ -38,6 +39,8 @@ class Budget {
   };
 
   explicit Budget(size_t bytes) : capacity_(bytes) {}
+
+  size_t used() const;
 
  private:
   struct Waiter {

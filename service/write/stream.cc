@@ -36,6 +36,8 @@ void Stream::WhenRoom(std::function<void()> read_more) {
   if (ledger_->stopping()) writer_->account_.Wake(ledger_.get());
 }
 
+bool Stream::HasRoom() const { return writer_->account_.HasRoom(); }
+
 void Stream::Cancel() {
   ledger_->Close(absl::OkStatus());
   writer_->roster_.Leave(number_);

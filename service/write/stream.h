@@ -29,6 +29,7 @@ class Stream {
 
   // Calls `read_more` once, possibly at once: when the budget has room, or the stream has stopped.
   void WhenRoom(std::function<void()> read_more);
+  bool HasRoom() const;
 
   // Drops what is queued and starts no new request. An id whose write is in flight stays claimed
   // until the answer comes, so that write cannot overtake a replay.

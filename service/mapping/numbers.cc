@@ -99,13 +99,13 @@ absl::Status NumberOutOfRange() {
       "a number is beyond the range of the doubles that CouchDB stores; write it as a string");
 }
 
-bool SameStoredNumber(std::string_view a, std::string_view b) {
-  if (a == b) return true;
-  if (IsIntegerToken(a) || IsIntegerToken(b)) {
-    return (a == "0" && b == "-0") || (a == "-0" && b == "0");
+void AppendStoredNumber(std::string_view token, std::string& out) {
+  if (const auto number = IsIntegerToken(token) ? std::nullopt : ToDouble(token)) {
+    // CouchDB gives a negative zero back without its sign.
+    AppendFloat(*number == 0 ? 0.0 : *number, out);
+  } else {
+    out += token == "-0" ? "0" : token;
   }
-  const std::optional<double> first = ToDouble(a);
-  return first && first == ToDouble(b);
 }
 
 void AppendInteger(int64_t number, std::string& out) {

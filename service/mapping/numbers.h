@@ -19,8 +19,8 @@ bool CouchCanHold(std::string_view token);
 // The refusal of a number that CouchDB cannot hold.
 absl::Status NumberOutOfRange();
 
-// Whether CouchDB would keep the same value for two JSON numbers.
-bool SameStoredNumber(std::string_view a, std::string_view b);
+// Appends a text that two JSON numbers share exactly when CouchDB would keep the same value.
+void AppendStoredNumber(std::string_view token, std::string& out);
 
 void AppendInteger(int64_t number, std::string& out);
 

@@ -1,3 +1,6 @@
+// SameValue compares normal forms: byte strings that are equal exactly when the values are. Unlike
+// a tree of nodes, one takes about as much memory as the text.
+
 #include <algorithm>
 #include <vector>
 
@@ -11,76 +14,107 @@ namespace {
 
 using simdjson::ondemand::json_type;
 
-// A value with its members sorted by name. The views belong to the JsonInput.
-struct ValueTree {
-  json_type type = json_type::null;
-  // The name under which an object holds this value.
+// Ends a text in a normal form. UTF-8 never has this byte.
+constexpr char kEndOfText = '\xff';
+
+// Where one member of an object lies in the normal form.
+struct MemberSpan {
   std::string_view name;
-  // A string's unescaped text, another scalar's token, or the raw text of what nests too deep.
-  std::string_view text;
-  std::vector<ValueTree> children;
+  size_t start = 0;
+  size_t size = 0;
 };
 
-simdjson::error_code BuildTree(simdjson::ondemand::value value, int depth, ValueTree& tree);
+simdjson::error_code AppendNormal(simdjson::ondemand::value value, int depth, std::string& out);
 
-simdjson::error_code BuildArrayTree(simdjson::ondemand::value value, int depth, ValueTree& tree) {
+// What nests deeper than anything that we write is compared as it is spelled.
+template <typename Container>
+simdjson::error_code AppendSpelling(Container& container, std::string& out) {
+  std::string_view json;
+  SIMDJSON_TRY(container.raw_json().get(json));
+  out += TrimJson(json);
+  return simdjson::SUCCESS;
+}
+
+simdjson::error_code AppendNormalArray(simdjson::ondemand::value value, int depth,
+                                       std::string& out) {
   simdjson::ondemand::array array;
   SIMDJSON_TRY(value.get_array().get(array));
-  if (depth > kMaxNesting) return array.raw_json().get(tree.text);
+  if (depth > kMaxNesting) return AppendSpelling(array, out);
+  out += '[';
   for (auto element : array) {
     SIMDJSON_TRY(element.error());
-    SIMDJSON_TRY(BuildTree(element.value_unsafe(), depth, tree.children.emplace_back()));
+    SIMDJSON_TRY(AppendNormal(element.value_unsafe(), depth, out));
   }
+  out += ']';
   return simdjson::SUCCESS;
 }
 
-simdjson::error_code BuildObjectTree(simdjson::ondemand::value value, int depth, ValueTree& tree) {
+// Puts the members at the end of `out` in the order of their names. Of equal names the last wins.
+void SortMembers(std::vector<MemberSpan>& members, std::string& out) {
+  if (members.size() < 2) return;
+  const size_t start = members.front().start;
+  const std::string unsorted = out.substr(start);
+  out.resize(start);
+  std::ranges::stable_sort(members, {}, &MemberSpan::name);
+  for (size_t i = 0; i < members.size(); ++i) {
+    if (i + 1 < members.size() && members[i + 1].name == members[i].name) continue;
+    out.append(unsorted, members[i].start - start, members[i].size);
+  }
+}
+
+simdjson::error_code AppendNormalObject(simdjson::ondemand::value value, int depth,
+                                        std::string& out) {
   simdjson::ondemand::object object;
   SIMDJSON_TRY(value.get_object().get(object));
-  if (depth > kMaxNesting) return object.raw_json().get(tree.text);
-  std::vector<ValueTree>& members = tree.children;
+  if (depth > kMaxNesting) return AppendSpelling(object, out);
+  out += '{';
+  std::vector<MemberSpan> members;
   for (auto field : object) {
-    ValueTree& member = members.emplace_back();
+    MemberSpan member{.start = out.size()};
     SIMDJSON_TRY(field.unescaped_key().get(member.name));
-    SIMDJSON_TRY(BuildTree(field.value_unsafe().value(), depth, member));
+    out.append(1, '"').append(member.name).append(1, kEndOfText);
+    SIMDJSON_TRY(AppendNormal(field.value_unsafe().value(), depth, out));
+    member.size = out.size() - member.start;
+    members.push_back(member);
   }
-  // Of equal names the last must win, and `unique` keeps the first.
-  std::ranges::reverse(members);
-  std::ranges::stable_sort(members, {}, &ValueTree::name);
-  const auto same_name = [](const ValueTree& a, const ValueTree& b) { return a.name == b.name; };
-  members.erase(std::unique(members.begin(), members.end(), same_name), members.end());
+  SortMembers(members, out);
+  out += '}';
   return simdjson::SUCCESS;
 }
 
-simdjson::error_code BuildTree(simdjson::ondemand::value value, int depth, ValueTree& tree) {
-  SIMDJSON_TRY(value.type().get(tree.type));
-  if (tree.type == json_type::array) return BuildArrayTree(value, depth + 1, tree);
-  if (tree.type == json_type::object) return BuildObjectTree(value, depth + 1, tree);
-  if (tree.type == json_type::string) return value.get_string().get(tree.text);
-  tree.text = TrimJson(value.raw_json_token());
+simdjson::error_code AppendNormal(simdjson::ondemand::value value, int depth, std::string& out) {
+  json_type type{};
+  SIMDJSON_TRY(value.type().get(type));
+  if (type == json_type::array) return AppendNormalArray(value, depth + 1, out);
+  if (type == json_type::object) return AppendNormalObject(value, depth + 1, out);
+  if (type == json_type::string) {
+    std::string_view text;
+    SIMDJSON_TRY(value.get_string().get(text));
+    out.append(1, '"').append(text);
+  } else if (type == json_type::number) {
+    AppendStoredNumber(TrimJson(value.raw_json_token()), out);
+  } else {
+    out += TrimJson(value.raw_json_token());
+  }
+  out += kEndOfText;
   return simdjson::SUCCESS;
 }
 
-bool ReadTree(JsonInput& input, ValueTree& tree) {
-  return input.Read([&](simdjson::ondemand::value value) { return BuildTree(value, 0, tree); }) ==
-         simdjson::SUCCESS;
-}
-
-bool SameTree(const ValueTree& a, const ValueTree& b) {
-  if (a.type != b.type || a.name != b.name) return false;
-  if (a.type == json_type::number) return SameStoredNumber(a.text, b.text);
-  return a.text == b.text && std::ranges::equal(a.children, b.children, SameTree);
+std::optional<std::string> NormalForm(std::string_view json) {
+  std::string form;
+  form.reserve(json.size());
+  const auto error = JsonInput(json).Read(
+      [&](simdjson::ondemand::value value) { return AppendNormal(value, 0, form); });
+  if (error != simdjson::SUCCESS) return std::nullopt;
+  return form;
 }
 
 }  // namespace
 
 bool SameValue(std::string_view a, std::string_view b) {
   if (a == b) return true;
-  JsonInput first_input(a);
-  JsonInput second_input(b);
-  ValueTree first;
-  ValueTree second;
-  return ReadTree(first_input, first) && ReadTree(second_input, second) && SameTree(first, second);
+  const std::optional<std::string> form = NormalForm(a);
+  return form && form == NormalForm(b);
 }
 
 }  // namespace couchdb_agent::mapping

@@ -145,6 +145,8 @@ TEST(SameValue, SeesEveryDifferenceThatCouchDbKeeps) {
                  {"[]", "{}"},
                  {"[1,2]", "[2,1]"},
                  {"[[1],2]", "[[1,2]]"},
+                 {"[1,2]", "[12]"},
+                 {R"(["a","b"])", R"(["a\"b"])"},
                  {R"({"a":1})", R"({"b":1})"},
                  {R"({"a":null})", "{}"},
                  {R"({"a":1,"a":2})", R"({"a":1})"}}) {
@@ -198,6 +200,7 @@ TEST_F(JsonProperty, DamagedTextIsValidExactlyWhenAValidatingParserSaysSo) {
     for (size_t edits = 1 + Below(3); edits > 0; --edits) {
       json.replace(Below(json.size()), Below(3), Below(2), alphabet[Below(alphabet.size())]);
     }
+    if (Below(10) == 0) json.resize(Below(json.size()));
     simdjson::dom::element expected;
     const bool parses = parser.parse(json).get(expected) == simdjson::SUCCESS;
     ASSERT_EQ(CheckJson(json, 0).ok(), parses) << json;

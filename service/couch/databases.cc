@@ -84,7 +84,8 @@ absl::StatusOr<bool> ReallyExists(Client& client, std::string_view database) {
 absl::StatusOr<std::string> ReadSecurity(Client& client, std::string_view database) {
   std::string security;
   const auto read = [&](element reply) { security = simdjson::minify(reply.get_object().value()); };
-  RETURN_IF_ERROR(CallForJson(client, {.path = DatabasePath(database) + "/_security"}, read).status);
+  RETURN_IF_ERROR(
+      CallForJson(client, {.path = DatabasePath(database) + "/_security"}, read).status);
   return security;
 }
 
@@ -155,7 +156,8 @@ absl::StatusOr<std::vector<uint32_t>> ShardStarts(Client& client, std::string_vi
     starts.clear();
     for (const auto [range, nodes] : reply["shards"].get_object()) {
       // "20000000-3fffffff"
-      if (std::from_chars(range.begin(), range.end(), starts.emplace_back(), 16).ec != std::errc()) {
+      if (std::from_chars(range.begin(), range.end(), starts.emplace_back(), 16).ec !=
+          std::errc()) {
         throw simdjson::simdjson_error(simdjson::NUMBER_ERROR);
       }
     }
@@ -185,15 +187,17 @@ absl::StatusOr<bool> CreateDatabase(Client& client, std::string_view database,
       return false;
     }
     // Two creations at once give one of them 409. With `nodedown`, 412 was already retried.
-    const bool taken = put.http_status == 409 || (put.http_status == 412 &&
-                                                  !HasCode(put.status, v1::ERROR_CODE_SERVER_ERROR));
+    const bool taken =
+        put.http_status == 409 ||
+        (put.http_status == 412 && !HasCode(put.status, v1::ERROR_CODE_SERVER_ERROR));
     if (!taken) return put.status;
     ASSIGN_OR_RETURN(const bool exists, ReallyExists(client, database));
     if (exists) return false;
     client.Sleep(Backoff(round));
   }
-  return MakeError(v1::ERROR_CODE_SERVER_ERROR,
-                   fmt::format("CouchDB keeps saying that {} exists, but does not have it", database));
+  return MakeError(
+      v1::ERROR_CODE_SERVER_ERROR,
+      fmt::format("CouchDB keeps saying that {} exists, but does not have it", database));
 }
 
 absl::StatusOr<int64_t> RecreateDatabase(Client& client, std::string_view database) {

@@ -113,9 +113,10 @@ Verdict JudgeStatus(int status, const Complaint& complaint, const Identity& iden
             "itself answers."};
   }
   return {v1::ERROR_CODE_REQUEST_REJECTED, Recovery::kNone,
-          complaint.error.empty() ? "The answer is not CouchDB's: check port, enableTls, pathPrefix "
-                                    "and any proxy on the way."
-                                  : ""};
+          complaint.error.empty()
+              ? "The answer is not CouchDB's: check port, enableTls, pathPrefix "
+                "and any proxy on the way."
+              : ""};
 }
 
 Failure ToFailure(const Verdict& verdict, const std::string& detail, int http_status) {
@@ -136,7 +137,8 @@ Failure ClassifyAnswer(const Reply& reply, std::string_view request, const Ident
 Failure Classify(const Response& response, std::string_view request, const Identity& identity) {
   const auto fail = [&](const Verdict& verdict, std::string_view what) {
     std::string detail = fmt::format("{} {}", request, what);
-    if (!response.problem.empty()) detail += fmt::format(" ({})", Quotable(response.problem, identity));
+    if (!response.problem.empty())
+      detail += fmt::format(" ({})", Quotable(response.problem, identity));
     return ToFailure(verdict, detail, response.reply.status);
   };
   switch (response.ending) {

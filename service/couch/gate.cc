@@ -18,8 +18,8 @@ constexpr double kSpeedUp = 0.9;
 void Gate::Enter(Waiter waiter) {
   {
     base::MutexLock lock(mutex_);
-    const auto place = waiter.retry ? std::ranges::find(waiting_, false, &Waiter::retry)
-                                    : waiting_.end();
+    const auto place =
+        waiter.retry ? std::ranges::find(waiting_, false, &Waiter::retry) : waiting_.end();
     waiting_.insert(place, std::make_shared<Waiter>(std::move(waiter)));
   }
   Admit();
@@ -78,7 +78,7 @@ void Gate::AdmitAbandoned() {
     polling_ = false;
   }
   for (const std::shared_ptr<Waiter>& waiter : waiters) {
-    if (!waiter->abandoned || !waiter->abandoned()) continue;
+    if (!waiter->abandoned()) continue;
     Pass pass = 0;
     {
       base::MutexLock lock(mutex_);

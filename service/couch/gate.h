@@ -21,14 +21,15 @@ class Gate : public std::enable_shared_from_this<Gate> {
   using Pass = int64_t;
 
   struct Waiter {
-    // May be empty. An abandoned waiter is admitted out of turn, as it will send nothing.
+    // An abandoned waiter is admitted out of turn, as it will send nothing.
     std::function<bool()> abandoned;
     std::function<void(Pass)> admit;
     // A retry goes before first attempts.
     bool retry = false;
   };
 
-  Gate(std::shared_ptr<Transport> transport, int limit) : transport_(std::move(transport)), limit_(limit) {}
+  Gate(std::shared_ptr<Transport> transport, int limit)
+      : transport_(std::move(transport)), limit_(limit) {}
 
   // `admit` may be called inside this call.
   void Enter(Waiter waiter);

@@ -39,10 +39,16 @@ void Operation::Queue() {
   if (first_failure_) cluster_->metrics->RequestRetried();
   // A long poll would hold a place for minutes, and a check must not wait behind stalled writes.
   if (request_.purpose == Purpose::kFeed || request_.fail_fast) return Attempt(std::nullopt);
-  cluster_->gate->Enter(
-      {.abandoned = request_.abandoned,
-       .admit = [self = shared_from_this()](Gate::Pass pass) { self->Attempt(pass); },
-       .retry = first_failure_.has_value()});
+  const auto self = shared_from_this();
+  cluster_->gate->Enter({.abandoned = [self] { return self->AbandonedInQueue(); },
+                         .admit = [self](Gate::Pass pass) { self->Attempt(pass); },
+                         .retry = first_failure_.has_value()});
+}
+
+// The gate may ask late, and what the caller's function refers to need not outlive `done`.
+bool Operation::AbandonedInQueue() {
+  base::MutexLock lock(mutex_);
+  return !finished_ && request_.abandoned && request_.abandoned();
 }
 
 void Operation::Attempt(std::optional<Gate::Pass> pass) {
@@ -119,8 +125,8 @@ void Operation::Recover(Failure failure, absl::Duration retry_after) {
 
   absl::Duration patience = cluster_->retry_timeout;
   if (request_.fail_fast) {
-    patience = recovery == Recovery::kSlowDown ? std::min(patience, kShortPatience)
-                                               : absl::ZeroDuration();
+    patience =
+        recovery == Recovery::kSlowDown ? std::min(patience, kShortPatience) : absl::ZeroDuration();
   }
   const absl::Duration left = *first_failure_ + patience - now;
   const bool hopeless = std::ranges::all_of(
@@ -136,9 +142,8 @@ void Operation::Wait(absl::Duration left) {
     return StartRound();
   }
   const absl::Duration step = request_.abandoned ? std::min(left, kAbandonPoll) : left;
-  cluster_->transport->After(step, [self = shared_from_this(), rest = left - step] {
-    self->Wait(rest);
-  });
+  cluster_->transport->After(step,
+                             [self = shared_from_this(), rest = left - step] { self->Wait(rest); });
 }
 
 // The last answer of the round if any node gave one, and otherwise what each node did.
@@ -156,6 +161,10 @@ Failure Operation::Summary() const {
 }
 
 void Operation::Finish(const Failure& failure) {
+  {
+    base::MutexLock lock(mutex_);
+    finished_ = true;
+  }
   done_({.status = failure.status, .http_status = failure.http_status, .uncertain = uncertain_});
 }
 

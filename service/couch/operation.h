@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "service/base/mutex.h"
 #include "service/couch/client.h"
 #include "service/couch/connect.h"
 #include "service/couch/endpoint.h"
@@ -43,6 +44,7 @@ class Operation : public std::enable_shared_from_this<Operation> {
  private:
   void StartRound();
   void Queue();
+  bool AbandonedInQueue();
   void Attempt(std::optional<Gate::Pass> pass);
   Exchange MakeExchange() const;
   void Answered(Response response, const Identity& identity);
@@ -64,6 +66,9 @@ class Operation : public std::enable_shared_from_this<Operation> {
   std::optional<absl::Time> first_failure_;
   bool asks_first_ = false;
   bool uncertain_ = false;
+
+  base::Mutex mutex_;
+  bool finished_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace couchdb_agent::couch

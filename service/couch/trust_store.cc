@@ -162,7 +162,8 @@ absl::StatusOr<std::string> FromJks(std::string_view content, const std::string&
   }
   in.Bytes(SHA_DIGEST_LENGTH);
   if (in.cut()) return BadStore("is cut short");
-  // As in Java, the certificates can be read without the password, which only guards against change.
+  // As in Java, the certificates can be read without the password, which only guards against
+  // change.
   if (!password.empty() && !JksDigestMatches(content, password)) return WrongStorePassword();
   return pem;
 }

@@ -1,0 +1,1 @@
+add_suite(couch agent_couch test_support fmt::fmt OpenSSL::Crypto ZLIB::ZLIB)

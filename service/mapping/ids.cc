@@ -60,7 +60,7 @@ std::string IdFormat::Join(std::span<const std::string> parts) const {
   for (const std::string& part : parts.subspan(1)) id.append(separator_).append(part);
   // An id that is too long already will be refused, and is not worth searching.
   if (parts.size() > 1 && id.size() <= kMaxIdBytes &&
-      CountOccurrences(std::string_view(id).substr(head_.size()), separator_) >= parts.size()) {
+      CountOccurrences(std::string_view{id}.substr(head_.size()), separator_) >= parts.size()) {
     for (const std::string& part : parts.first(parts.size() - 1)) {
       id += '~';
       AppendInteger(std::ssize(part), id);

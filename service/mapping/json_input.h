@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -38,9 +39,9 @@ class JsonInput {
     return at_end ? simdjson::SUCCESS : simdjson::TRAILING_CONTENT;
   }
 
-  // The place in the caller's text of a place in the parser's copy.
-  const char* Original(const char* place) const {
-    return json_.data() + (place - state_->text.data() - 1);
+  // Where a token that the parser points at lies in the text; at its end, for one beyond it.
+  size_t OffsetOf(const char* token) const {
+    return std::min<size_t>(token - state_->text.data() - 1, json_.size());
   }
 
  private:

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "proto/support/limits.h"
 #include "service/mapping/json_input.h"
 #include "service/mapping/names.h"
@@ -115,12 +117,12 @@ absl::StatusOr<JsonObject> JsonObject::Read(std::string_view json, bool check_va
     SIMDJSON_TRY(root.get_object().get(object));
     for (auto field : object) {
       SIMDJSON_TRY(field.error());
-      const char* quote = input.Original(field.value_unsafe().key().raw()) - 1;
+      const char* quote = json.data() + input.OffsetOf(field.value_unsafe().key().raw()) - 1;
       Member member;
       SIMDJSON_TRY(field.unescaped_key().get(member.name));
       ondemand::value value = field.value_unsafe().value();
       // Where the value ends is known only when the next member starts.
-      member.value = {input.Original(value.raw_json_token().data()), 0};
+      member.value = json.substr(input.OffsetOf(value.raw_json_token().data()));
       member.quoted_name = UpToDelimiter(quote, member.value.data());
       const bool escaped = member.quoted_name.size() != member.name.size() + 2;
       member.name = escaped ? result.unescaped_names_.emplace_front(member.name)
@@ -137,19 +139,18 @@ absl::StatusOr<JsonObject> JsonObject::Read(std::string_view json, bool check_va
     const absl::Status reason = ExplainJsonError(error);
     return checking ? Blame("field", *checking, reason) : reason;
   }
-  const char* next = json.data() + json.size();
-  for (auto member = result.members_.rbegin(); member != result.members_.rend(); ++member) {
-    member->value = UpToDelimiter(member->value.data(), next);
-    next = member->quoted_name.data();
+  std::vector<Member>& members = result.members_;
+  for (size_t i = 0; i < members.size(); ++i) {
+    const char* next = i + 1 < members.size() ? members[i + 1].quoted_name.data() : json.end();
+    members[i].value = UpToDelimiter(members[i].value.data(), next);
   }
   return result;
 }
 
 std::optional<std::string_view> JsonObject::Find(std::string_view name) const {
-  for (auto member = members_.rbegin(); member != members_.rend(); ++member) {
-    if (member->name == name) return member->value;
-  }
-  return std::nullopt;
+  const auto last = std::ranges::find(members_.rbegin(), members_.rend(), name, &Member::name);
+  if (last == members_.rend()) return std::nullopt;
+  return last->value;
 }
 
 absl::StatusOr<std::string_view> CheckJson(std::string_view json, int depth) {

@@ -58,7 +58,7 @@ absl::Status AppendDecimalNumber(const std::string& text, std::string& out) {
   ASSIGN_OR_RETURN(const Decimal number, Decimal::Parse(text));
   const size_t start = out.size();
   number.AppendScientific(out);
-  return CouchCanHold(std::string_view(out).substr(start)) ? absl::OkStatus() : NumberOutOfRange();
+  return CouchCanHold(std::string_view{out}.substr(start)) ? absl::OkStatus() : NumberOutOfRange();
 }
 
 absl::Status AppendScalar(const v1::Value& value, v1::TargetType target, std::string& out) {

@@ -1,0 +1,102 @@
+// Which requests the engine makes, and that its short cuts never give a wrong result.
+
+#include <set>
+
+#include "tests/write/engine.h"
+
+namespace couchdb_agent::write {
+namespace {
+
+using Lookups = EngineTest;
+
+std::vector<mapping::Change> Numbered(Action action, int count, const Json& body) {
+  std::vector<mapping::Change> changes;
+  changes.reserve(count);
+  for (int i = 0; i < count; ++i) changes.push_back(ChangeOf(action, std::to_string(i), body));
+  return changes;
+}
+
+TEST_F(Lookups, AnInsertNeedsNoneAndAnUpdateOrDeleteReadsNoBody) {
+  Caller caller = Open();
+  EXPECT_EQ(caller.Write(Numbered(Action::kInsert, 20, {{"v", 1}})).written(), 20);
+  EXPECT_EQ(proxy_.Count("_revs_diff"), 0);
+  EXPECT_EQ(caller.Write(Numbered(Action::kPut, 20, {{"v", 2}})).written(), 20);
+  EXPECT_EQ(caller.Write(Numbered(Action::kDelete, 10, nullptr)).deleted(), 10);
+  EXPECT_EQ(proxy_.Count("_bulk_get"), 0);
+  EXPECT_EQ(db_.All().size(), 10);
+}
+
+TEST_F(Lookups, APatchedDocumentIsPatchedAgainFromMemoryUntilSomeoneElseWritesIt) {
+  db_.Put("a", {{"kept", 1}});
+  Caller caller = Open();
+  caller.Write({ChangeOf(Action::kPatch, "a", {{"x", 1}})});
+  caller.Write({ChangeOf(Action::kPatch, "a", {{"y", 1}})});
+  EXPECT_EQ(proxy_.Count("_bulk_get"), 1);
+  EXPECT_EQ(db_.Body("a"), Json({{"kept", 1}, {"x", 1}, {"y", 1}}));
+
+  db_.Put("a", {{"theirs", 1}});
+  caller.Write({ChangeOf(Action::kPatch, "a", {{"z", 1}})});
+  EXPECT_EQ(db_.Body("a"), Json({{"theirs", 1}, {"z", 1}}));
+}
+
+TEST_F(Lookups, AWriteGoesToTheWinnerWhenReplicationHasBeatenTheRememberedRevision) {
+  db_.Put("a", {{"v", 0}});
+  Caller caller = Open();
+  caller.Write({ChangeOf(Action::kPatch, "a", {{"v", 1}})});
+  db_.Call("POST", "/_bulk_docs",
+           {{"new_edits", false}, {"docs", {{{"_id", "a"}, {"_rev", "9-ff"}, {"theirs", 1}}}}});
+  caller.Write({ChangeOf(Action::kPatch, "a", {{"v", 2}})});
+  const Json stored = db_.Get("a");
+  EXPECT_EQ(stored["v"], 2);
+  EXPECT_EQ(stored["theirs"], 1);
+  EXPECT_EQ(stored["_conflicts"].size(), 1);
+}
+
+TEST_F(Lookups, AHintThatADocumentIsMissingNeverEndsADelete) {
+  db_.Put("a", {{"v", 0}});
+  proxy_.Inject("_revs_diff", test::Fault::Answer(200, R"({"a":{"missing":["999999999-00"]}})"));
+  EXPECT_EQ(Open().Write({ChangeOf(Action::kDelete, "a")}).deleted(), 1);
+  EXPECT_TRUE(db_.All().empty());
+}
+
+TEST_F(Lookups, AWrongGuessCostsNoConflictRetry) {
+  Start("conflict_retries: 0");
+  db_.Put("a", {{"v", 0}});
+  db_.Delete("a");
+  EXPECT_THAT(Open().Write({ChangeOf(Action::kPut, "a", {{"v", 1}})}),
+              test::EqualsProto("checkpoint: '0' written: 1"));
+}
+
+TEST_F(Lookups, LargeStoredBodiesAreReadAFewAtATime) {
+  Caller caller = Open();
+  caller.Write(Numbered(Action::kInsert, 12, {{"text", std::string(600'000, 'x')}}));
+  EXPECT_EQ(caller.Write(Numbered(Action::kPatch, 12, {{"v", 1}})).written(), 12);
+  EXPECT_GT(proxy_.Count("_bulk_get"), 2);
+  EXPECT_EQ(db_.Body("11")["text"].get<std::string>().size(), 600'000);
+}
+
+TEST_F(Lookups, QueuedRowsLeaveSortedAndGroupedByTheServersShards) {
+  Start("write_batch_size: 50");
+  Open().Write(Numbered(Action::kInsert, 400, Json::object()));
+  int mixed = 0;
+  for (const test::ProxiedRequest& request : proxy_.Requests("_bulk_docs")) {
+    const Json body = request.json();
+    std::set<std::string> shards;
+    std::vector<std::string> ids;
+    for (const Json& doc : body["docs"]) {
+      ids.push_back(doc["_id"]);
+      shards.insert(db_.Call("GET", "/_shards/" + ids.back())["range"].get<std::string>());
+    }
+    EXPECT_EQ(ids.size(), 50);
+    if (shards.size() == 1) {
+      EXPECT_TRUE(std::ranges::is_sorted(ids));
+    } else {
+      ++mixed;
+    }
+  }
+  EXPECT_EQ(proxy_.Count("_bulk_docs"), 8);
+  EXPECT_LE(mixed, 1);
+}
+
+}  // namespace
+}  // namespace couchdb_agent::write

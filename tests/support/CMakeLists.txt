@@ -7,3 +7,6 @@ add_module(test_support
   PRIVATE CURL::libcurl fmt::fmt ZLIB::ZLIB)
 
 add_module(agent_support DIRECTORY agent PUBLIC test_support agent_stub PRIVATE fmt::fmt)
+
+configure_file("${PROJECT_SOURCE_DIR}/deploy/scripts/run-couchdb" "${PROJECT_BINARY_DIR}/tests/run-couchdb"
+  COPYONLY)

@@ -3,53 +3,23 @@
 #include <fmt/core.h>
 
 #include <atomic>
-#include <cstdlib>
 #include <random>
 #include <stdexcept>
 
+#include "absl/strings/str_split.h"
 #include "tests/support/ports.h"
 
 namespace couchdb_agent::test {
 namespace {
 
+// Busy-waiting schedulers would take the cores that the program under test needs.
+constexpr char kQuietErlang[] = "+sbwt none +sbwtdcpu none +sbwtdio none";
+
 // Each node has a loopback address of its own and all use one distribution port, so Erlang needs
-// no port mapper, a daemon that would outlive the tests. Busy-waiting schedulers would take the
-// cores that the program under test needs.
-constexpr char kVmArgs[] = R"(-name couchdb@127.0.0.{host}
--setcookie {cookie}
--start_epmd false
--erl_epmd_port {port}
--kernel inet_dist_use_interface {{127,0,0,{host}}}
--kernel error_logger silent
--kernel prevent_overlapping_partitions false
--sasl sasl_error_logger false
-+SDio 16
-+sbwt none +sbwtdcpu none +sbwtdio none
-+Bd -noinput
-)";
-
-constexpr char kNodeIni[] = R"([couchdb]
-database_dir = {data}
-view_index_dir = {data}
-uuid = 0123456789abcdef0123456789abcdef
-[chttpd]
-bind_address = 127.0.0.1
-port = {port}
-[admins]
-{user} = {password}
-[log]
-level = error
-{extra}
-)";
-
-std::string CouchDbHome() {
-  const char* const tools = std::getenv("COUCHDB_AGENT_TOOLS");
-  if (tools == nullptr) {
-    throw std::runtime_error(
-        "COUCHDB_AGENT_TOOLS must name a conda prefix that has CouchDB; tests/run sets one up");
-  }
-  return std::filesystem::absolute(tools) / "lib/couchdb";
-}
+// no port mapper, a daemon that would outlive the tests.
+constexpr char kClusterErlang[] =
+    "-name couchdb@127.0.0.{0} -kernel inet_dist_use_interface {{127,0,0,{0}}} "
+    "-start_epmd false -erl_epmd_port {1} -setcookie {2}";
 
 std::string AdminUrl(int port) {
   return fmt::format("http://{}:{}@{}", kAdminUser, kAdminPassword, Loopback(port));
@@ -93,38 +63,27 @@ CouchDb& CouchDb::Shared() {
   return *shared;
 }
 
-CouchDb::Network CouchDb::NewNetwork() {
-  std::random_device random;
-  return {FreePort(), fmt::format("c{:x}{:x}{:x}{:x}", random(), random(), random(), random())};
-}
-
 CouchDb::CouchDb(std::string_view extra_ini)
-    : CouchDb(NewNetwork(), 0, fmt::format("[cluster]\nn = 1\n{}", extra_ini)) {
+    : CouchDb(fmt::format("[cluster]\nn = 1\n{}", extra_ini), "") {
   AwaitUp();
   Open("_users").Create();
 }
 
-CouchDb::CouchDb(const Network& network, int index, std::string_view extra_ini)
-    : port_(FreePort()), node_name_(fmt::format("couchdb@127.0.0.{}", index + 1)) {
-  using fmt::arg;
-  folder_.Write("vm.args", fmt::format(kVmArgs, arg("host", index + 1), arg("port", network.port),
-                                       arg("cookie", network.cookie)));
-  folder_.Write("local.ini", fmt::format(kNodeIni, arg("data", data_folder()), arg("port", port_),
-                                         arg("user", kAdminUser), arg("password", kAdminPassword),
-                                         arg("extra", extra_ini)));
+CouchDb::CouchDb(std::string_view extra_ini, std::string erlang_flags)
+    : port_(FreePort()), erlang_flags_(std::move(erlang_flags)) {
+  // A single node would create its system databases in the background, while tests run.
+  folder_.Write("extra.ini", fmt::format("[couchdb]\nsingle_node = false\n{}\n", extra_ini));
   Launch();
 }
 
 void CouchDb::Launch() {
-  const std::string home = CouchDbHome();
-  process_.emplace(std::vector{home + "/bin/couchdb"},
-                   ProcessOptions{.environment = {
-                                      {"COUCHDB_ARGS_FILE", folder_.File("vm.args")},
-                                      {"COUCHDB_INI_FILES",
-                                       home + "/etc/default.ini " + folder_.File("local.ini")},
-                                      {"ERL_CRASH_DUMP_SECONDS", "0"},
-                                      {"HOME", folder_.path()},
-                                  }});
+  std::vector<std::string> command =
+      absl::StrSplit(fmt::format("{} {}", kQuietErlang, erlang_flags_), ' ', absl::SkipEmpty());
+  command.insert(command.begin(),
+                 {ProgramPath("../tests/run-couchdb"), folder_.path(), std::to_string(port_)});
+  Environment variables = environment();
+  variables["HOME"] = folder_.path();
+  process_.emplace(std::move(command), ProcessOptions{.environment = std::move(variables)});
 }
 
 void CouchDb::AwaitUp() {
@@ -170,11 +129,16 @@ void CouchDb::SetConfig(std::string_view section, std::string_view key,
 }
 
 Cluster::Cluster(std::string_view extra_ini) {
-  const CouchDb::Network network = CouchDb::NewNetwork();
-  for (int i = 0; i < kSize; ++i) nodes_.emplace_back(new CouchDb(network, i, extra_ini));
+  std::random_device random;
+  const std::string cookie = fmt::format("c{:x}{:x}{:x}", random(), random(), random());
+  const int port = FreePort();
+  for (int host = 1; host <= kSize; ++host) {
+    nodes_.emplace_back(new CouchDb(extra_ini, fmt::format(kClusterErlang, host, port, cookie)));
+  }
   for (const auto& node : nodes_) node->AwaitUp();
-  for (int i = 1; i < kSize; ++i) {
-    node(0).Open("_node").Call("PUT", "/_local/_nodes/" + node(i).node_name_, Json::object());
+  for (int host = 2; host <= kSize; ++host) {
+    node(0).Open("_node").Call("PUT", fmt::format("/_local/_nodes/couchdb@127.0.0.{}", host),
+                               Json::object());
   }
   AwaitConnected();
   node(0).Open("_users").Create();
@@ -193,7 +157,7 @@ void Cluster::AwaitConnected() const {
       return reply.ok() && reply.json().at("all_nodes").size() == kSize &&
              reply.json().at("cluster_nodes").size() == kSize;
     });
-    if (!connected) throw std::runtime_error(node->node_name_ + " did not join the cluster");
+    if (!connected) throw std::runtime_error(node->url() + " did not join the cluster");
   }
 }
 

@@ -64,20 +64,13 @@ class CouchDb {
  private:
   friend class Cluster;
 
-  // Nodes that share both can find each other.
-  struct Network {
-    int port;
-    std::string cookie;
-  };
-  static Network NewNetwork();
-
-  CouchDb(const Network& network, int index, std::string_view extra_ini);
+  CouchDb(std::string_view extra_ini, std::string erlang_flags);
   void Launch();
   void AwaitUp();
 
   TempDir folder_;
   int port_;
-  std::string node_name_;
+  std::string erlang_flags_;
   std::optional<Process> process_;
 };
 

@@ -13,4 +13,12 @@ namespace couchsync::formats {
 std::string DeadLetterLine(int64_t line, std::string_view id, std::string_view reason,
                            std::string_view original);
 
+// The first member of every line. Its value is the version of the format.
+inline constexpr std::string_view kDeadLetterMark = "couchsync_refused";
+inline constexpr std::string_view kDeadLetterVersion = "1";
+
+// Make Record::original: of a JSON row, valid or not, and the part that a CSV row's text follows.
+void SetJsonOriginal(std::string_view text, std::string& original);
+std::string CsvOriginalPrefix(char delimiter, std::string_view header);
+
 }  // namespace couchsync::formats

@@ -4,6 +4,7 @@
 // that stands beside it here.
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +25,15 @@ enum class Format { kAuto, kCsv, kTsv, kJson, kJsonLines, kDebezium };
 enum class Op { kUpsert, kInsert, kMerge, kDelete };
 enum class DateOrder { kUnknown, kDayFirst, kMonthFirst };
 
+// What a column holds.
+struct DeclaredType {
+  v1::Column column;
+  // Not zero for a time that is given as a count since 1970, or since midnight.
+  int64_t ticks_per_second = 0;
+  // Set for a decimal that is given as Kafka Connect encodes it, in base64.
+  std::optional<int> scale;
+};
+
 // In `keys` and `types` a renamed column goes by either of its names.
 struct Options {
   Format format = Format::kAuto;                             // --format
@@ -31,7 +41,7 @@ struct Options {
   std::vector<std::string> keys;                             // --key; none means `_id`
   std::string key_separator = "::";                          // joins Record::key
   std::vector<std::pair<std::string, std::string>> renames;  // --rename OLD=NEW
-  std::vector<v1::Column> types;                             // --type COLUMN=TYPE
+  std::vector<DeclaredType> types;                           // --type COLUMN=TYPE
   DateOrder date_order = DateOrder::kUnknown;                // --date-order dmy|mdy
   std::optional<char> decimal_mark;                          // --decimal-mark . or ,
   std::vector<std::string> nulls;                            // --null TEXT: CSV cells that are null
@@ -49,7 +59,7 @@ absl::StatusOr<char> ParseDecimalMark(std::string_view word);
 absl::StatusOr<char> ParseDelimiter(std::string_view word);
 
 // Reads COLUMN=TYPE or COLUMN=TYPE:TARGET, such as `born=date` or `price=decimal:number`.
-absl::StatusOr<v1::Column> ParseTypeDeclaration(std::string_view declaration);
+absl::StatusOr<DeclaredType> ParseTypeDeclaration(std::string_view declaration);
 
 // Reads OLD=NEW.
 absl::StatusOr<std::pair<std::string, std::string>> ParseRename(std::string_view rename);

@@ -17,7 +17,8 @@ struct Table {
   std::string name;
   // For WriteBatchRequest.columns; empty when the changes are documents.
   google::protobuf::RepeatedPtrField<v1::Column> columns;
-  // The key columns to configure the entity with, spelled as the changes spell them.
+  // The key columns to configure the entity with, spelled as the changes spell them. A truncate
+  // has no row to learn that from, so its keys are only what the options asked for.
   std::vector<std::string> keys;
   // The records are a stream of changes, not a snapshot: their order matters and keys repeat.
   bool is_change_stream = false;

@@ -1,0 +1,175 @@
+#include "client/formats/csv_decoder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "client/formats/dead_letter.h"
+#include "client/formats/refusal.h"
+#include "client/formats/text.h"
+#include "proto/support/status_macros.h"
+
+namespace couchsync::formats {
+namespace {
+
+std::string_view WithoutLineBreak(std::string_view text) {
+  ConsumeSuffix(text, "\n");
+  ConsumeSuffix(text, "\r");
+  return text;
+}
+
+bool IsBlank(std::string_view cell) { return Trim(cell).empty(); }
+
+// The cell of a line that is drawn across a table.
+bool IsRule(std::string_view cell) {
+  cell = Trim(cell);
+  return cell.size() >= 3 && cell.find_first_not_of("-=") == std::string_view::npos;
+}
+
+// Whoever puts a space after every delimiter of the header does so in the rows too.
+bool IsPadded(std::string_view header, char delimiter) {
+  size_t position = header.find(delimiter);
+  if (position == std::string_view::npos || delimiter == ' ') return false;
+  for (; position < header.size() - 1; position = header.find(delimiter, position + 1)) {
+    if (header[position + 1] != ' ') return false;
+  }
+  return header.find(delimiter) < header.size() - 1;
+}
+
+absl::Status BadQuote(CsvParser::Result result) {
+  return BadRow(result == CsvParser::Result::kUnclosedQuote
+                    ? "a quoted cell is not closed"
+                    : "a quoted cell goes on after its closing quote",
+                "Put the whole cell in quotes, and double each quote inside it");
+}
+
+}  // namespace
+
+std::vector<std::string_view> HeaderNames(std::span<const std::string_view> cells) {
+  std::vector<std::string_view> names(cells.size());
+  std::ranges::transform(cells, names.begin(), Trim);
+  return names;
+}
+
+absl::StatusOr<std::unique_ptr<CsvDecoder>> CsvDecoder::Create(std::string_view header,
+                                                               char delimiter,
+                                                               const Options& options) {
+  header = WithoutLineBreak(header);
+  if (!IsUtf8(header)) return NotUtf8();
+  CsvParser parser({.delimiter = delimiter, .padded = true});
+  if (const auto result = parser.Parse(header, true); result != CsvParser::Result::kRow) {
+    return BadQuote(result);
+  }
+  const std::vector<std::string_view> names = HeaderNames(parser.cells());
+  ASSIGN_OR_RETURN(Layout layout,
+                   MakeLayout(names, {.keys = WantedKeys(options)}, Origin::kCsv, options));
+  const Dialect dialect{.delimiter = delimiter, .padded = IsPadded(header, delimiter)};
+  return std::make_unique<CsvDecoder>(dialect, header, names, std::move(layout), options);
+}
+
+CsvDecoder::CsvDecoder(Dialect dialect, std::string_view header,
+                       std::span<const std::string_view> names, Layout layout,
+                       const Options& options)
+    : options_(options),
+      dialect_(dialect),
+      spelling_(SpellingOf(options, /*presume_point=*/dialect.delimiter == ',')),
+      original_prefix_(CsvOriginalPrefix(dialect.delimiter, header)),
+      names_(names.begin(), names.end()),
+      layout_(std::move(layout)),
+      named_width_(names.size()) {
+  while (named_width_ > 0 && !layout_.fields[named_width_ - 1].column &&
+         names_[named_width_ - 1].empty()) {
+    --named_width_;
+  }
+}
+
+bool CsvDecoder::Decode(std::string_view text, std::span<const std::string_view> cells,
+                        Record& record) {
+  if (!HoldsData(cells)) return false;
+  KeepOriginal(text, record);
+  absl::Status status = IsUtf8(text) ? CheckWidth(cells) : NotUtf8();
+  if (status.ok()) status = MakeRow(cells, record);
+  if (!status.ok()) Refuse(status, record);
+  return true;
+}
+
+bool CsvDecoder::DecodeAlone(std::string_view text, Record& record) {
+  CsvParser parser(dialect_);
+  const CsvParser::Result result = parser.Parse(text, true);
+  const bool is_row = result == CsvParser::Result::kRow;
+  if (is_row && parser.length() == text.size()) return Decode(text, parser.cells(), record);
+  if (!is_row && dialect_.delimiter == '\t' && LineLength(text, true) == text.size()) {
+    // Databases write tab-separated values with no quoting at all.
+    CsvParser plain({.delimiter = '\t', .padded = dialect_.padded, .quoted = false});
+    if (plain.Parse(text, true) == CsvParser::Result::kRow) {
+      return Decode(text, plain.cells(), record);
+    }
+  }
+  KeepOriginal(text, record);
+  Refuse(is_row ? BadRow("the text holds more than one row") : BadQuote(result), record);
+  return true;
+}
+
+void CsvDecoder::KeepOriginal(std::string_view text, Record& record) const {
+  record.original.reserve(original_prefix_.size() + text.size());
+  record.original.assign(original_prefix_).append(WithoutLineBreak(text));
+}
+
+bool CsvDecoder::HoldsData(std::span<const std::string_view> cells) const {
+  if (std::ranges::all_of(cells, IsBlank)) return false;
+  if (cells.size() > 1 && std::ranges::all_of(cells, IsRule)) return false;
+  // Files that were joined repeat their header. One column alone could be a value, though.
+  return names_.size() < 2 ||
+         !std::ranges::equal(cells, names_, [](std::string_view cell, std::string_view name) {
+           ConsumePrefix(cell, kByteOrderMark);
+           return Trim(cell) == name;
+         });
+}
+
+absl::Status CsvDecoder::CheckWidth(std::span<const std::string_view> cells) {
+  if (first_row_width_ == 0) first_row_width_ = cells.size();
+  if (cells.size() < named_width_) {
+    return BadRow(
+        fmt::format("the row has {} of the header's {} cells", cells.size(), named_width_),
+        "Add the missing cells, even if they are empty");
+  }
+  // An empty cell too many is harmless only as the file's habit. In a single row it is what an
+  // unquoted delimiter leaves after pushing every later value into the wrong column.
+  if (cells.size() <= names_.size() ||
+      (cells.size() == first_row_width_ &&
+       std::ranges::all_of(cells.subspan(names_.size()), IsBlank))) {
+    return absl::OkStatus();
+  }
+  return BadRow(
+      fmt::format("the row has {} cells, but the header has {}", cells.size(), names_.size()),
+      fmt::format("Put quotes around a cell that holds {}", Show({&dialect_.delimiter, 1})));
+}
+
+absl::Status CsvDecoder::MakeRow(std::span<const std::string_view> cells, Record& record) {
+  record.table = layout_.table;
+  SetOperation(options_.op, record.change);
+  v1::Row& row = *record.change.mutable_row();
+  row.mutable_values()->Reserve(layout_.table->columns.size());
+  for (size_t i = 0; i < std::min(cells.size(), names_.size()); ++i) {
+    const Layout::Field& field = layout_.fields[i];
+    const std::string_view cell = cells[i];
+    if (!field.column) {
+      if (!names_[i].empty() || IsBlank(cell) || options_.op == Op::kDelete) continue;
+      return BadRow(fmt::format("column {} holds {}, but has no name", i + 1, Show(cell)),
+                    fmt::format("Name it in the header, or with --rename '#{}=NAME'", i + 1));
+    }
+    v1::Value& value = *row.add_values();
+    if (options_.op == Op::kDelete && !field.is_key) continue;
+    if (std::ranges::find(options_.nulls, cell) != options_.nulls.end()) {
+      value.set_null(true);
+    } else if (field.type == nullptr) {
+      value.set_text(cell.data(), cell.size());
+    } else {
+      RETURN_IF_ERROR(InColumn(names_[i], ReadText(cell, *field.type, spelling_, value)));
+    }
+  }
+  ASSIGN_OR_RETURN(record.key, KeyText(row, layout_, options_));
+  return absl::OkStatus();
+}
+
+}  // namespace couchsync::formats

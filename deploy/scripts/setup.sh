@@ -88,8 +88,9 @@ install_with_conda() {
     chmod +x "$installer"
   fi
   if [[ -d $COUCHDB_AGENT_TOOLS/conda-meta ]]; then verb=install; fi
-  "$installer" "$verb" --yes --quiet --prefix "$COUCHDB_AGENT_TOOLS" \
-    --override-channels --channel conda-forge "${@:2}"
+  "$installer" "$verb" --yes --prefix "$COUCHDB_AGENT_TOOLS" \
+    --override-channels --channel conda-forge "${@:2}" ||
+    die "Installing from conda-forge failed; the cause is above."
 }
 
 unpack_from_apt() {

@@ -20,7 +20,7 @@ pretend docker 'exit 1'
 expect_failure "docker info must succeed" on_bare_machine "$root/deploy/demo"
 
 # The pretended installers print their arguments and fail, which ends the demo before it builds.
-wanted="create --yes --quiet --prefix $scratch/.cache/couchdb-agent/tools --override-channels"
+wanted="create --yes --prefix $scratch/.cache/couchdb-agent/tools --override-channels"
 wanted+=" --channel conda-forge couchdb=3.3.1."
 pretend installer 'echo "${0##*/} $*."; exit 1'
 pretend docker "cat $scratch/bin/installer"

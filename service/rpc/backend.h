@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "proto/support/limits.h"
+#include "service/base/thread_pool.h"
+#include "service/rpc/intake.h"
+#include "service/rpc/pipelines.h"
+#include "service/write/budget.h"
+
+namespace couchdb_agent::rpc {
+
+// What a stream may have on its way before the agent asks for it.
+inline constexpr int kStreamWindowBytes = 128 << 10;
+
+// The bounds on memory that follow from the operator's settings.
+struct MemoryLimits {
+  MemoryLimits(size_t budget, size_t message, size_t streams) : message_bytes(message) {
+    const size_t unit = std::max(message, kDefaultMaxMessageBytes);
+    translated_bytes = 3 * unit;
+    intake_bytes = 2 * message;
+    overdrawn_bytes = budget + unit * 3 / 2;
+    network_bytes = 3 * unit + streams * kStreamWindowBytes;
+  }
+
+  size_t message_bytes;
+  // The JSON that one batch may turn into.
+  size_t translated_bytes;
+  // The messages that are being received by turns.
+  size_t intake_bytes;
+  // With this much admitted, a large batch that arrives without room is turned away.
+  size_t overdrawn_bytes;
+  // gRPC's own buffers. Beyond this it resets streams.
+  size_t network_bytes;
+};
+
+// The parts of the agent that calls work with. They outlive every call.
+struct Backend {
+  base::ThreadPool& cpu;
+  base::ThreadPool& blocking;
+  const write::Budget& budget;
+  Intake& intake;
+  Pipelines& pipelines;
+  MemoryLimits limits;
+};
+
+}  // namespace couchdb_agent::rpc

@@ -1,0 +1,205 @@
+#include "service/rpc/write_call.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "proto/support/status_macros.h"
+#include "service/rpc/wire.h"
+
+namespace couchdb_agent::rpc {
+namespace {
+
+// Translating this much takes less time than waking another thread.
+constexpr size_t kInlineMessageBytes = 16 << 10;
+
+// The results that a caller may leave unread, counting those to come. Some 30,000 small batches.
+constexpr size_t kMaxUnreadResultBytes = 4 << 20;
+
+// Nothing is known of a first message, so its turn is a wide one and must not last long.
+constexpr absl::Duration kFirstTurn = absl::Milliseconds(200);
+constexpr absl::Duration kLaterTurn = absl::Seconds(2);
+
+size_t LikelyResultBytes(const write::Batch& batch) {
+  size_t bytes = 128 + batch.checkpoint.size();
+  for (const v1::Refusal& refusal : batch.rows.refused) bytes += refusal.ByteSizeLong();
+  if (batch.return_ids) {
+    for (const mapping::Change& change : batch.rows.changes) bytes += change.id.size() + 2;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+void WriteCall::Begin() { ReadInTurn(backend_.limits.message_bytes, kFirstTurn); }
+
+void WriteCall::ReadWhenRoom() {
+  {
+    base::MutexLock lock(mutex_);
+    if (closing_) return;
+    waiting_for_caller_ = CallerIsBehind();
+    if (waiting_for_caller_) return;
+  }
+  stream_->WhenRoom([call = Share(this)] {
+    if (call->last_message_bytes_ <= kStreamWindowBytes) return call->Read();
+    call->ReadInTurn(call->last_message_bytes_, kLaterTurn);
+  });
+}
+
+void WriteCall::ReadInTurn(size_t expected_bytes, absl::Duration lapse) {
+  backend_.intake.Reserve(expected_bytes, lapse, [call = Share(this)](Intake::Turn turn) {
+    if (call->Ended()) return;
+    // Those whose turn came first may have filled the budget.
+    if (call->stream_ && !call->stream_->HasRoom()) return call->ReadWhenRoom();
+    call->turn_ = std::move(turn);
+    call->Read();
+  });
+}
+
+void WriteCall::OnMessage(grpc::ByteBuffer& message) {
+  last_message_bytes_ = message.Length();
+  if (last_message_bytes_ <= kInlineMessageBytes) return Admit(message);
+  backend_.cpu.Post([call = Share(this), message]() mutable { call->Admit(message); });
+}
+
+void WriteCall::Admit(grpc::ByteBuffer& message) {
+  Intake::Turn turn = std::move(turn_);
+  IncomingBatch incoming;
+  absl::StatusOr<write::Batch> batch = Translate(message, incoming);
+  if (!Expect(batch.ok() ? LikelyResultBytes(*batch) : 0)) return;
+  if (batch.ok()) {
+    stream_->Write(*std::move(batch));
+    turn = nullptr;
+    ReadWhenRoom();
+  } else if (stream_) {
+    stream_->Fail(incoming.header().checkpoint(), batch.status());
+  } else {
+    v1::WriteBatchResponse result;
+    result.set_checkpoint(incoming.header().checkpoint());
+    *result.mutable_error() = ToError(batch.status());
+    OnResult(result);
+  }
+}
+
+absl::StatusOr<write::Batch> WriteCall::Translate(grpc::ByteBuffer& message,
+                                                  IncomingBatch& incoming) {
+  ASSIGN_OR_RETURN(const grpc::Slice bytes, Flatten(message, backend_.limits.message_bytes));
+  RETURN_IF_ERROR(incoming.Open(View(bytes)));
+  const v1::WriteBatchRequest& header = incoming.header();
+  ASSIGN_OR_RETURN(const auto pipeline, JoinPipeline(header));
+  ASSIGN_OR_RETURN(const Entity* entity, pipeline->FindEntity(header.entity()));
+  // A first read, or one that waited on an idle caller, was started without knowing of room.
+  if (bytes.size() > kStreamWindowBytes &&
+      backend_.budget.used() > backend_.limits.overdrawn_bytes && !stream_->HasRoom()) {
+    return MakeError(v1::ERROR_CODE_AGENT_BUSY, "The agent's memory budget is full",
+                     "Send the batch again later, or raise the agent's memoryBudgetBytes.");
+  }
+  const mapping::EntityMapper& mapper = *entity->mapper;
+  ASSIGN_OR_RETURN(auto rows, incoming.Translate(mapper, backend_.limits.translated_bytes));
+  return write::Batch{.entity = header.entity(),
+                      .database = mapper.database(),
+                      .checkpoint = header.checkpoint(),
+                      .return_ids = header.return_ids(),
+                      .options = {.snapshot = header.snapshot(),
+                                  .replay = header.replay(),
+                                  .continue_on_refusal = header.continue_on_refusal(),
+                                  .insert_conflict = mapper.settings().insert_conflict_strategy(),
+                                  .merger = entity->merger},
+                      .rows = std::move(rows)};
+}
+
+absl::StatusOr<std::shared_ptr<const Pipeline>> WriteCall::JoinPipeline(
+    const v1::WriteBatchRequest& header) {
+  if (pipeline_) {
+    const std::string& id = pipeline_->request.pipeline_id();
+    if (header.pipeline_id().empty() || header.pipeline_id() == id) {
+      return backend_.pipelines.Find(id);
+    }
+    return MakeError(v1::ERROR_CODE_INVALID_CONFIGURATION,
+                     fmt::format("The stream belongs to pipeline '{}', and the batch names '{}'",
+                                 id, header.pipeline_id()),
+                     "Open a stream for each pipeline.");
+  }
+  ASSIGN_OR_RETURN(pipeline_, backend_.pipelines.Find(header.pipeline_id()));
+  stream_ = pipeline_->writer->OpenStream(
+      header.writer_id(),
+      [weak = std::weak_ptr(Share(this))](const v1::WriteBatchResponse& result) {
+        if (const auto call = weak.lock()) call->OnResult(result);
+      });
+  {
+    base::MutexLock lock(mutex_);
+    to_cancel_ = stream_;
+  }
+  if (Ended()) stream_->Cancel();
+  return pipeline_;
+}
+
+bool WriteCall::Expect(size_t result_bytes) {
+  base::MutexLock lock(mutex_);
+  if (closing_) return false;
+  owed_.push_back(result_bytes);
+  owed_bytes_ += result_bytes;
+  return true;
+}
+
+void WriteCall::OnResult(const v1::WriteBatchResponse& result) {
+  Send(result);
+  if (result.has_error()) return End(ToStatus(result.error()));
+  {
+    base::MutexLock lock(mutex_);
+    owed_bytes_ -= owed_.front();
+    owed_.pop_front();
+  }
+  OnSent();
+  EndIfClosedAndAnswered();
+}
+
+void WriteCall::OnSent() {
+  {
+    base::MutexLock lock(mutex_);
+    if (!waiting_for_caller_ || CallerIsBehind()) return;
+    waiting_for_caller_ = false;
+  }
+  ReadWhenRoom();
+}
+
+bool WriteCall::CallerIsBehind() const {
+  return owed_bytes_ + UnsentBytes() > kMaxUnreadResultBytes;
+}
+
+void WriteCall::OnHalfClose() {
+  turn_ = nullptr;
+  Close(absl::OkStatus());
+}
+
+void WriteCall::Drain() { Close(ShuttingDown()); }
+
+void WriteCall::Close(const absl::Status& status) {
+  {
+    base::MutexLock lock(mutex_);
+    if (!closing_) closing_ = status;
+  }
+  EndIfClosedAndAnswered();
+}
+
+void WriteCall::EndIfClosedAndAnswered() {
+  absl::Status status;
+  {
+    base::MutexLock lock(mutex_);
+    if (!closing_ || !owed_.empty()) return;
+    status = *closing_;
+  }
+  End(status);
+}
+
+void WriteCall::OnEnd() {
+  std::shared_ptr<write::Stream> stream;
+  {
+    base::MutexLock lock(mutex_);
+    if (!closing_) closing_ = absl::CancelledError();
+    stream = std::move(to_cancel_);
+  }
+  if (stream) stream->Cancel();
+}
+
+}  // namespace couchdb_agent::rpc

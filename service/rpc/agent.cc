@@ -106,9 +106,9 @@ class Agent::Parts {
   std::string RenderMetrics() const { return metrics_.Render(); }
 
   void Drain() {
-    ready_ = false;
-    server_->GetHealthCheckService()->Shutdown();
     for (const auto& call : calls_.Close()) call->Drain();
+    server_->GetHealthCheckService()->Shutdown();
+    ready_ = false;
     const std::chrono::seconds timeout(config_.drain_timeout_seconds());
     if (!WaitUntil(timeout, [this] { return Quiet(); })) {
       spdlog::warn("the drain timed out after {} s; callers replay what was not acknowledged",

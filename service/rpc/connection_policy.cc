@@ -29,10 +29,12 @@ absl::Status ReadSecret(std::string_view setting, const std::string& path, std::
 // The file that `path` leads to, through any links, if that lies inside `folder`. The answer for
 // a path outside is the same whether or not it exists.
 absl::StatusOr<std::string> Confine(const std::string& path, const std::string& folder) {
-  if (!folder.empty()) {
+  if (!folder.empty() && path.find('\0') == std::string::npos) {
     std::error_code error;
     const fs::path root = fs::canonical(folder, error);
-    const fs::path file = error ? fs::path() : fs::weakly_canonical(root / path, error);
+    // Past a missing folder, ".." is dropped as text, which can uncover a link: so resolve twice.
+    fs::path file = root / path;
+    for (int pass = 0; pass < 2 && !error; ++pass) file = fs::weakly_canonical(file, error);
     if (!error && std::ranges::mismatch(root, file).in1 == root.end()) return file.string();
   }
   return MakeError(v1::ERROR_CODE_ACCESS_DENIED,

@@ -184,9 +184,9 @@ class Agent::Parts {
   write::Memory memory_{budget_bytes_ / 3};
   base::ThreadPool cpu_{std::max(2U, std::thread::hardware_concurrency())};
   // Wide enough that calls stuck on one server never keep another pipeline's work waiting.
-  base::ThreadPool blocking_{4 * max_streams_};
+  base::ThreadPool blocking_{2 * max_streams_ + 3 * static_cast<size_t>(config_.max_pipelines())};
   const std::shared_ptr<couch::Transport> transport_ = couch::StartTransport(cpu_);
-  Intake intake_{limits_.intake_bytes, *transport_};
+  Intake intake_{limits_.message_bytes, *transport_};
   Pipelines pipelines_{
       {{cpu_, blocking_, budget_, memory_}, transport_, metrics_, mergers_, policy_},
       static_cast<size_t>(config_.max_pipelines())};

@@ -19,7 +19,6 @@ struct MemoryLimits {
   MemoryLimits(size_t budget, size_t message, size_t streams) : message_bytes(message) {
     const size_t unit = std::max(message, kDefaultMaxMessageBytes);
     translated_bytes = 3 * unit;
-    intake_bytes = 2 * message;
     overdrawn_bytes = budget + unit * 3 / 2;
     network_bytes = 3 * unit + streams * kStreamWindowBytes;
   }
@@ -27,9 +26,7 @@ struct MemoryLimits {
   size_t message_bytes;
   // The JSON that one batch may turn into.
   size_t translated_bytes;
-  // The messages that are being received by turns.
-  size_t intake_bytes;
-  // With this much admitted, a large batch that arrives without room is turned away.
+  // A large batch that arrives without room is turned away if it would take the budget past this.
   size_t overdrawn_bytes;
   // gRPC's own buffers. Beyond this it resets streams.
   size_t network_bytes;

@@ -55,10 +55,7 @@ absl::StatusOr<mapping::MappedBatch> IncomingBatch::Translate(const mapping::Ent
   // An empty batch takes a step too, which checks its columns.
   do {
     RETURN_IF_ERROR(TranslateStep(mapper, next, rows));
-    for (; counted < rows.changes.size(); ++counted) {
-      const mapping::Change& change = rows.changes[counted];
-      bytes += change.id.size() + change.body.size() + change.image.size() + change.old_id.size();
-    }
+    for (; counted < rows.changes.size(); ++counted) bytes += TextBytes(rows.changes[counted]);
     if (bytes > max_bytes) {
       return MakeError(v1::ERROR_CODE_TOO_LARGE,
                        fmt::format("The batch's rows make more than {} bytes of JSON", max_bytes),

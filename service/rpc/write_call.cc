@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "proto/support/status_macros.h"
@@ -20,6 +21,13 @@ constexpr size_t kMaxUnreadResultBytes = 4 << 20;
 constexpr absl::Duration kFirstTurn = absl::Milliseconds(200);
 constexpr absl::Duration kLaterTurn = absl::Seconds(2);
 
+// About what the rows will take of the budget.
+size_t HeldBytes(const mapping::MappedBatch& rows) {
+  size_t bytes = 0;
+  for (const mapping::Change& change : rows.changes) bytes += TextBytes(change) + 256;
+  return bytes;
+}
+
 size_t LikelyResultBytes(const write::Batch& batch) {
   size_t bytes = 128 + batch.checkpoint.size();
   for (const v1::Refusal& refusal : batch.rows.refused) bytes += refusal.ByteSizeLong();
@@ -31,7 +39,7 @@ size_t LikelyResultBytes(const write::Batch& batch) {
 
 }  // namespace
 
-void WriteCall::Begin() { ReadInTurn(backend_.limits.message_bytes, kFirstTurn); }
+void WriteCall::Begin() { ReadInTurn(backend_.limits.message_bytes / 2, kFirstTurn); }
 
 void WriteCall::ReadWhenRoom() {
   {
@@ -41,8 +49,8 @@ void WriteCall::ReadWhenRoom() {
     if (waiting_for_caller_) return;
   }
   stream_->WhenRoom([call = Share(this)] {
-    if (call->last_message_bytes_ <= kStreamWindowBytes) return call->Read();
-    call->ReadInTurn(call->last_message_bytes_, kLaterTurn);
+    if (call->last_batch_bytes_ <= kStreamWindowBytes) return call->Read();
+    call->ReadInTurn(call->last_batch_bytes_, kLaterTurn);
   });
 }
 
@@ -57,8 +65,7 @@ void WriteCall::ReadInTurn(size_t expected_bytes, absl::Duration lapse) {
 }
 
 void WriteCall::OnMessage(grpc::ByteBuffer& message) {
-  last_message_bytes_ = message.Length();
-  if (last_message_bytes_ <= kInlineMessageBytes) return Admit(message);
+  if (message.Length() <= kInlineMessageBytes) return Admit(message);
   backend_.cpu.Post([call = Share(this), message]() mutable { call->Admit(message); });
 }
 
@@ -88,14 +95,15 @@ absl::StatusOr<write::Batch> WriteCall::Translate(grpc::ByteBuffer& message,
   const v1::WriteBatchRequest& header = incoming.header();
   ASSIGN_OR_RETURN(const auto pipeline, JoinPipeline(header));
   ASSIGN_OR_RETURN(const Entity* entity, pipeline->FindEntity(header.entity()));
+  const mapping::EntityMapper& mapper = *entity->mapper;
+  ASSIGN_OR_RETURN(auto rows, incoming.Translate(mapper, backend_.limits.translated_bytes));
+  last_batch_bytes_ = std::max(bytes.size(), HeldBytes(rows));
   // A first read, or one that waited on an idle caller, was started without knowing of room.
-  if (bytes.size() > kStreamWindowBytes &&
-      backend_.budget.used() > backend_.limits.overdrawn_bytes && !stream_->HasRoom()) {
+  if (last_batch_bytes_ > kStreamWindowBytes && !stream_->HasRoom() &&
+      backend_.budget.used() + last_batch_bytes_ > backend_.limits.overdrawn_bytes) {
     return MakeError(v1::ERROR_CODE_AGENT_BUSY, "The agent's memory budget is full",
                      "Send the batch again later, or raise the agent's memoryBudgetBytes.");
   }
-  const mapping::EntityMapper& mapper = *entity->mapper;
-  ASSIGN_OR_RETURN(auto rows, incoming.Translate(mapper, backend_.limits.translated_bytes));
   return write::Batch{.entity = header.entity(),
                       .database = mapper.database(),
                       .checkpoint = header.checkpoint(),

@@ -44,7 +44,7 @@ class WriteCall final : public Call {
   std::shared_ptr<const Pipeline> pipeline_;
   std::shared_ptr<write::Stream> stream_;
   Intake::Turn turn_;
-  size_t last_message_bytes_ = 0;
+  size_t last_batch_bytes_ = 0;
 
   base::Mutex mutex_;
   // `stream_`, for the thread that ends the call.

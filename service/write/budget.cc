@@ -48,7 +48,9 @@ size_t Budget::used() const {
 }
 
 bool Budget::HasRoom(const Account& account) const {
-  return used_ < capacity_ && account.used_ < 3 * (capacity_ - used_);
+  if (used_ < capacity_ && account.used_ < 3 * (capacity_ - used_)) return true;
+  // A message is charged after it was read, so a stalled pipeline's last one can overdraw.
+  return account.used_ < capacity_ / 32 && used_ < capacity_ * 3 / 2;
 }
 
 void Budget::RunWaiters(const void* owner) {

@@ -24,11 +24,13 @@ TEST(Budget, AFullPipelineWaitsUntilItReleasesWhileOthersGoOn) {
   EXPECT_EQ(stalled_reads, 1);
 }
 
-TEST(Budget, NoOneReadsOnceItIsOverdrawn) {
+TEST(Budget, AnIdlePipelineReadsUntilItIsOverdrawnByHalf) {
   Budget budget(1000);
   Budget::Account large(budget);
   const Budget::Account idle(budget);
-  large.Charge(1000);
+  large.Charge(1100);
+  EXPECT_TRUE(idle.HasRoom());
+  large.Charge(400);
   EXPECT_FALSE(idle.HasRoom());
 }
 

@@ -60,6 +60,7 @@ endfunction()
 add_subdirectory(proto)
 add_subdirectory(service)
 add_subdirectory(client)
+add_subdirectory(deploy/packaging)
 
 if(BUILD_TESTING)
   enable_testing()

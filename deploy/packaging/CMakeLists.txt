@@ -12,7 +12,6 @@ install(FILES couchdb-agent.service DESTINATION lib/systemd/system)
 install(DIRECTORY "${source}/proto/couchdb" DESTINATION "${data_dir}/proto")
 install(DIRECTORY "${source}/helm/couchdb-agent/files/" DESTINATION "${data_dir}/monitoring")
 install(DIRECTORY "${source}/docs" TYPE DOC)
-install(FILES "${source}/README.md" "${source}/CHANGELOG.md" TYPE DOC)
 install(FILES "${source}/service/write/couchdb_agent_merger.h" TYPE INCLUDE)
 
 # The client library, as couchdb-agent::client, with the protocol libraries that it links.

@@ -1,0 +1,301 @@
+#include "client/cli/load.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <optional>
+#include <thread>
+
+#include "client/cli/console.h"
+#include "client/cli/delivery.h"
+#include "client/cli/input_check.h"
+#include "client/cli/ledger.h"
+#include "client/cli/prune.h"
+#include "client/cli/repeats.h"
+#include "client/cli/row_spool.h"
+#include "client/cli/text.h"
+#include "client/lib/receipts.h"
+#include "fmt/format.h"
+#include "proto/support/status_macros.h"
+
+namespace couchsync::cli {
+namespace {
+
+using Kind = formats::Record::Kind;
+
+// Sorted rows gain nothing from a window that lets the agent sort, and the spool needs the memory.
+constexpr size_t kSortedWindowBytes = size_t{64} << 20;
+
+// After a signal: how long a pipe of changes is still read, and how long other inputs wait for
+// their results.
+constexpr std::chrono::milliseconds kPipeGrace(500);
+constexpr std::chrono::seconds kResultGrace(2);
+
+// One run of `load`. In order: go back to the saved position; spool the input if it is to be sorted
+// or checked; truncate; write; prune.
+class LoadJob {
+ public:
+  LoadJob(Session& session, const Input& input, const LoadOptions& options, RowReader& reader,
+          Target& target, LoadSummary& summary)
+      : session_(session),
+        input_(input),
+        options_(options),
+        reader_(reader),
+        target_(target),
+        summary_(summary),
+        sorts_(!options.cdc && !options.no_sort && (reader.is_file() || options.truncate) &&
+               !(reader.first_table() != nullptr && reader.first_table()->is_change_stream)),
+        repeats_(sorts_),
+        ledger_(options, summary, progress_) {}
+
+  absl::Status Run() {
+    RETURN_IF_ERROR(FindPosition());
+    if (!options_.dead_letter.empty()) {
+      RETURN_IF_ERROR(ledger_.refusals().KeepIn(options_.dead_letter, input_));
+    }
+    absl::Status status = RunPhases();
+    if (!status.ok() && session_.stop().stop_requested()) status = InterruptedError();
+    if (status.ok() && resume_) resume_->Remove();
+    if (!status.ok()) SayHowToGoOn();
+    return status;
+  }
+
+ private:
+  absl::Status RunPhases() {
+    if (sorts_ || options_.truncate) RETURN_IF_ERROR(Spool());
+    // An earlier position must not outlive the truncate, nor a new one come before it.
+    if (resume_ && !resumed()) resume_->Remove();
+    if (options_.truncate && !resumed()) RETURN_IF_ERROR(Truncate());
+    if (resume_) RETURN_IF_ERROR(ledger_.SaveTo(*resume_));
+    RETURN_IF_ERROR(Write());
+    ASSIGN_OR_RETURN(summary_.repeated_keys, repeats_.Report());
+    return options_.prune ? PruneIfSafe() : absl::OkStatus();
+  }
+
+  bool resumed() const { return summary_.resumed_after > 0; }
+  bool IsSnapshot(const formats::Record& record) const {
+    return !options_.cdc && record.kind == Kind::kChange && !record.table->is_change_stream;
+  }
+
+  absl::Status FindPosition() {
+    if (input_.is_stdin() || !reader_.is_file()) {
+      if (!options_.resume && options_.resume_file.empty()) return absl::OkStatus();
+      return UsageError("Only the load of a file can be resumed, not that of a pipe.");
+    }
+    ASSIGN_OR_RETURN(file_version_, FileVersion(input_.path));
+    resume_.emplace(options_.resume_file,
+                    ResumeFile::Identity{
+                        .input = input_.path,
+                        .version = file_version_,
+                        .place = target_.place(),
+                        .options = fmt::format("{} {} {} {}", input_.Fingerprint(), options_.cdc,
+                                               sorts_, options_.truncate)});
+    if (!options_.resume) return resume_->CheckReplaceable();
+
+    ASSIGN_OR_RETURN(const Position position, resume_->Read());
+    if (position.records == 0) {
+      Note("No interrupted load was found, so this one starts at the first row.");
+      return absl::OkStatus();
+    }
+    if (position.records > position.refused) RETURN_IF_ERROR(CheckDatabaseRemains());
+    Note(fmt::format("Resuming after {}.", Counted(position.records, "row")));
+    summary_.resumed_after = position.records;
+    summary_.refused_earlier = position.refused;
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckDatabaseRemains() {
+    v1::TestConnectionRequest request;
+    request.set_pipeline_id(target_.pipeline().id());
+    ASSIGN_OR_RETURN(const auto server,
+                     target_.pipeline().agent().TestConnection(request, session_.stop()));
+    for (const v1::DatabaseAccess& access : server.databases()) {
+      if (access.exists()) continue;
+      return absl::FailedPreconditionError(
+          fmt::format("Cannot resume: the database {} no longer exists. Leave --resume out to load "
+                      "it from the start.",
+                      access.database()));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Spool() {
+    if (input_.is_stdin()) GiveReceipt(STDIN_FILENO, kReceiptForEverything);
+    const std::stop_callback on_stop(session_.stop(), [this] { reader_.Interrupt(); });
+    std::optional<InputCheck> check;
+    if (options_.truncate && !resumed()) check.emplace(target_, options_, session_.stop());
+    progress_.Begin(check ? "Checking" : "Reading");
+    spool_.emplace(!options_.dead_letter.empty());
+    RETURN_IF_ERROR(reader_.ForEach([&](formats::Record& record) {
+      RETURN_IF_ERROR(spool_->Add(record, sorts_ && IsSnapshot(record)));
+      progress_.Advance(1);
+      if (spool_->size() % 1024 == 0) progress_.SetTotal(reader_.EstimateTotal());
+      return check ? check->Add(record) : absl::OkStatus();
+    }));
+    if (check) RETURN_IF_ERROR(check->Finish());
+    // The signal that stops this program may have cut its pipe short too.
+    return session_.stop().stop_requested() ? InterruptedError() : absl::OkStatus();
+  }
+
+  absl::Status Truncate() {
+    progress_.Begin("Truncating");
+    ASSIGN_OR_RETURN(const v1::TruncateResponse done,
+                     target_.pipeline().Truncate(input_.entity.name(), session_.stop()));
+    if (done.skipped()) Note("The database was not truncated: truncateStrategy is SKIP.");
+    summary_.truncated += done.deleted();
+    return absl::OkStatus();
+  }
+
+  absl::Status Write() {
+    progress_.Begin("Loading", summary_.resumed_after);
+    DeliveryOptions delivery_options{.rows_per_second = options_.rate, .stop = session_.stop()};
+    if (spool_) delivery_options.window_bytes = kSortedWindowBytes;
+    Delivery delivery(target_.pipeline(), delivery_options,
+                      [this](Origins& origins, const v1::WriteBatchResponse& result) {
+                        RETURN_IF_ERROR(ledger_.Settle(origins, result));
+                        if (input_.is_stdin()) GiveReceipt(STDIN_FILENO, origins.last_line);
+                        return absl::OkStatus();
+                      });
+    Writer& writer = delivery.writer();
+    const std::stop_callback on_failure(writer.ended(), [this] { reader_.Interrupt(); });
+    std::jthread stopper;
+    const std::stop_callback on_stop(session_.stop(), [&] {
+      stopper = std::jthread([&](const std::stop_token& done) { WindDown(writer, done); });
+    });
+
+    Batcher batcher(target_,
+                    {.max_rows = delivery.max_batch_rows(),
+                     .cdc = options_.cdc,
+                     .keep_originals = !options_.dead_letter.empty(),
+                     .drain = [&] { return writer.Flush(); }},
+                    [&](Batch& batch) { return Send(batch, delivery); });
+    Batcher earlier(target_, {}, [this](Batch& batch) { return RecallIds(batch); });
+    const auto take = [&](formats::Record& record) { return Take(record, batcher, earlier, writer); };
+    absl::Status status =
+        spool_ ? spool_->ForEach(take) : reader_.ForEach(take, [&] { return batcher.Send(); });
+
+    // The rows before a failure of the input are written all the same.
+    if (!Stopping()) status.Update(batcher.Send());
+    RETURN_IF_ERROR(writer.Flush());
+    RETURN_IF_ERROR(status);
+    spool_.reset();
+    return session_.stop().stop_requested() ? InterruptedError() : absl::OkStatus();
+  }
+
+  // Changes that were taken from a pipe exist nowhere else, so they are all written first.
+  void WindDown(Writer& writer, const std::stop_token& done) {
+    if (drains_) {
+      Note("Stopping once the changes already read are written. Signal again to quit at once.");
+      SleepFor(kPipeGrace, done);
+      reader_.Interrupt();
+    } else {
+      reader_.Interrupt();
+      if (SleepFor(kResultGrace, done)) writer.Cancel();
+    }
+  }
+
+  bool Stopping() const { return !drains_ && stop_.stop_requested(); }
+
+  absl::Status Take(formats::Record& record, Batcher& batcher, Batcher& earlier, Writer& writer) {
+    if (Stopping()) return InterruptedError();
+    if (IsSnapshot(record)) {
+      RETURN_IF_ERROR(repeats_.Add(record.key, record.line));
+    } else if (!drains_ && record.kind != Kind::kRefused) {
+      drains_ = !reader_.is_file() && !spool_;
+    }
+    if (++taken_ <= summary_.resumed_after) {
+      if (!options_.prune) return absl::OkStatus();
+      RETURN_IF_ERROR(earlier.Add(record));
+      // The ledger belongs to the writer's thread once the next row is sent.
+      return taken_ == summary_.resumed_after ? earlier.Send() : absl::OkStatus();
+    }
+    RETURN_IF_ERROR(batcher.Add(record));
+    if (record.kind == Kind::kTruncate) {
+      ASSIGN_OR_RETURN(const v1::TruncateResponse done, writer.Truncate(batcher.entity()));
+      return ledger_.SettleTruncate(done);
+    }
+    if (record.kind == Kind::kRefused && ++unreadable_ > options_.max_refusals.value_or(INT64_MAX)) {
+      // The ledger is sure to stop the load, so send nothing that comes later.
+      RETURN_IF_ERROR(batcher.Send());
+      return writer.Flush();
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Send(Batch& batch, Delivery& delivery) {
+    progress_.SetTotal(spool_ ? spool_->size() : reader_.EstimateTotal());
+    batch.request.set_return_ids(options_.prune);
+    // The interrupted run may have written rows beyond its last result.
+    batch.request.set_replay(options_.resume);
+    return delivery.Send(batch);
+  }
+
+  // --prune must keep the documents of the rows that an earlier run wrote, too.
+  absl::Status RecallIds(Batch& batch) {
+    ASSIGN_OR_RETURN(const auto preview, PreviewBatch(target_, batch, false, session_.stop()));
+    for (const auto& row : preview.rows()) RETURN_IF_ERROR(ledger_.ids().Add(row.id()));
+    return absl::OkStatus();
+  }
+
+  absl::Status PruneIfSafe() {
+    if (ledger_.position().refused > 0) {
+      Note("Nothing was pruned, because rows were refused.");
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(CheckNotEmpty(options_, ledger_.position().records));
+    if (resume_ && FileVersion(input_.path).value_or("") != file_version_) {
+      return absl::AbortedError(
+          fmt::format("{} changed while it was loaded, so nothing was pruned.", input_.path));
+    }
+    return Prune(session_, input_, options_, ledger_.ids(), progress_, summary_.pruned);
+  }
+
+  void SayHowToGoOn() {
+    const bool stopped = session_.stop().stop_requested();
+    const bool worth_saying = stopped || summary_.rows > 0;
+    if (ledger_.saving() && resume_->Save(ledger_.position()).ok() && resume_->usable()) {
+      if (worth_saying) Note("To go on from here, run the same command with --resume.");
+    } else if (stopped && drains_) {
+      Note("To go on, send the changes that follow these rows.");
+    } else if (stopped) {
+      Note("To finish, run the same command again.");
+    }
+  }
+
+  Session& session_;
+  const Input& input_;
+  const LoadOptions& options_;
+  RowReader& reader_;
+  Target& target_;
+  LoadSummary& summary_;
+  const std::stop_token stop_ = session_.stop();
+  const bool sorts_;
+
+  Progress progress_;
+  Repeats repeats_;
+  Ledger ledger_;
+  std::string file_version_;
+  std::optional<ResumeFile> resume_;
+  std::optional<RowSpool> spool_;
+  std::atomic<bool> drains_ = false;  // The input is a pipe of changes.
+  int64_t taken_ = 0;
+  int64_t unreadable_ = 0;
+};
+
+}  // namespace
+
+absl::Status Load(Session& session, const Input& input, const LoadOptions& options,
+                  LoadSummary& summary) {
+  const auto start = std::chrono::steady_clock::now();
+  if (input.is_stdin()) GiveReceipt(STDIN_FILENO, 0);
+  ASSIGN_OR_RETURN(const auto reader, RowReader::Open(input, session.stop()));
+  ASSIGN_OR_RETURN(const auto target,
+                   Target::Open(session, input, reader->first_table(), Target::Server::kChecked));
+  absl::Status status = LoadJob(session, input, options, *reader, *target, summary).Run();
+  summary.databases = target->Databases();
+  summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return status;
+}
+
+}  // namespace couchsync::cli

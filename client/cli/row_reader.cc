@@ -1,0 +1,62 @@
+#include "client/cli/row_reader.h"
+
+#include <utility>
+
+#include "client/cli/exit_code.h"
+#include "proto/support/status_macros.h"
+
+namespace couchsync::cli {
+
+using formats::Step;
+
+absl::Status InterruptedError() { return absl::CancelledError("Stopped by a signal."); }
+
+std::string ShownKey(std::string key) {
+  std::erase(key, '\0');
+  return key;
+}
+
+absl::StatusOr<std::unique_ptr<RowReader>> RowReader::Open(const Input& input,
+                                                           const std::stop_token& stop) {
+  constexpr size_t kMostAhead = 16;
+  ASSIGN_OR_RETURN(auto source, formats::Source::Open(input.path, input.options));
+  std::unique_ptr<RowReader> reader(new RowReader(std::move(source)));
+  const std::stop_callback on_stop(stop, [&] { reader->Interrupt(); });
+  while (!reader->first_table_ && reader->ahead_.size() < kMostAhead) {
+    formats::Record record;
+    ASSIGN_OR_RETURN(const Step step, reader->Read(record));
+    if (step != Step::kRecord) break;
+    reader->first_table_ = record.table;
+    reader->ahead_.push_back(std::move(record));
+  }
+  return reader;
+}
+
+absl::StatusOr<Step> RowReader::Read(formats::Record& record) {
+  const absl::StatusOr<Step> step = source_->Next(record);
+  if (absl::IsCancelled(step.status())) return InterruptedError();
+  if (absl::IsInvalidArgument(step.status())) return AsUsageError(step.status());
+  ASSIGN_OR_RETURN(step_, step);
+  if (step_ == Step::kRecord) ++count_;
+  return step_;
+}
+
+absl::Status RowReader::ForEach(const RecordVisitor& visit,
+                                const std::function<absl::Status()>& idle) {
+  for (; !ahead_.empty(); ahead_.pop_front()) RETURN_IF_ERROR(visit(ahead_.front()));
+  formats::Record record;
+  while (step_ != Step::kEnd) {
+    if (step_ == Step::kIdle && idle) RETURN_IF_ERROR(idle());
+    ASSIGN_OR_RETURN(const Step step, Read(record));
+    if (step == Step::kRecord) RETURN_IF_ERROR(visit(record));
+  }
+  return absl::OkStatus();
+}
+
+int64_t RowReader::EstimateTotal() const {
+  const uint64_t read = source_->bytes_read();
+  if (!is_file() || read == 0) return 0;
+  return static_cast<int64_t>(static_cast<double>(*source_->size()) / read * count_);
+}
+
+}  // namespace couchsync::cli

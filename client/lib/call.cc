@@ -25,7 +25,8 @@ absl::Status Call::Outcome(const grpc::Status& status) const {
                    agent_.address(), " failed (", status.error_message(), ")");
   switch (status.error_code()) {
     case grpc::RESOURCE_EXHAUSTED:
-      return MakeError(v1::ERROR_CODE_TOO_LARGE, detail);
+      // gRPC sheds calls when it is short of memory. The agent reports a large message itself.
+      return MakeError(v1::ERROR_CODE_AGENT_BUSY, detail);
     case grpc::UNAUTHENTICATED:
     case grpc::PERMISSION_DENIED:
       return MakeError(v1::ERROR_CODE_ACCESS_DENIED, detail);

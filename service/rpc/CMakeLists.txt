@@ -1,4 +1,3 @@
-# gRPC serves the health service itself, but reflection can only describe messages that are linked.
 find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATHS /usr/share/grpc-proto REQUIRED)
 
 set(generated "${PROJECT_BINARY_DIR}/generated")

@@ -12,7 +12,6 @@
 #include <thread>
 #include <utility>
 
-#include "grpc/health/v1/health.pb.h"
 #include "proto/support/settings.h"
 #include "proto/support/status_macros.h"
 #include "service/metrics/http_server.h"
@@ -49,13 +48,6 @@ void WatchPeers(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
-}
-
-void OfferStandardServices() {
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  // Links the health service's descriptors, for reflection to find.
-  grpc::health::v1::HealthCheckRequest::descriptor();
 }
 
 }  // namespace
@@ -148,7 +140,8 @@ class Agent::Parts {
   }
 
   absl::Status ServeCalls(const Listener* listener) {
-    OfferStandardServices();
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     BoundBuffers(limits_, builder);
     WatchPeers(builder);

@@ -69,10 +69,8 @@ TEST(ListenerTest, BeyondLoopbackItNeedsTlsAndKnownCallersOrExplicitPlaintext) {
 TEST(TokenTest, EveryMethodNeedsItButHealthDoesNot) {
   const TempDir folder;
   const Agent agent({.flags = {"--token-file", folder.Write("token", "sesame\n")}});
-  const auto* service = google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
-      "couchdb.agent.v1.AgentService");
-  for (int i = 0; i < service->method_count(); ++i) {
-    EXPECT_THAT(CallWithBytes(agent, service->method(i)->name(), {""}),
+  for (int i = 0; i < ProtocolService().method_count(); ++i) {
+    EXPECT_THAT(CallWithBytes(agent, ProtocolService().method(i)->name(), {""}),
                 FailsWith(v1::ERROR_CODE_ACCESS_DENIED));
   }
   EXPECT_TRUE(IsServing(agent));

@@ -15,11 +15,8 @@ class CallsTest : public ConfiguredAgentTest {
 };
 
 TEST_F(CallsTest, EveryMethodOfTheProtocolIsServed) {
-  const auto* service = google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
-      "couchdb.agent.v1.AgentService");
-  ASSERT_NE(service, nullptr);
-  for (int i = 0; i < service->method_count(); ++i) {
-    const auto* method = service->method(i);
+  for (int i = 0; i < ProtocolService().method_count(); ++i) {
+    const auto* method = ProtocolService().method(i);
     EXPECT_THAT(CallWithBytes(agent, method->name(), {"\xff"}),
                 FailsWith(v1::ERROR_CODE_INVALID_CONFIGURATION, method->input_type()->name()));
   }

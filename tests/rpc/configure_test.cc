@@ -54,12 +54,16 @@ TEST_F(ConfigureTest, AServerThatIsDownFailsWithoutRetriesUnlessTheCheckIsSkippe
   EXPECT_OK(agent.Configure(down, "t", "skip_connection_check: true"));
 }
 
-TEST_F(ConfigureTest, RepeatingItKeepsTheConnectionAndWhatIsRemembered) {
-  ASSERT_EQ(agent.Write(Batch({Keyed("a")})).written(), 1);
-  ASSERT_OK(agent.Configure(proxy.credentials(), db.name()));
-  proxy.ClearRequests();
-  ASSERT_EQ(agent.Write(Batch({Keyed("a", 1)})).written(), 1);
-  EXPECT_EQ(proxy.Count(), proxy.Count("_bulk_docs"));
+TEST_F(ConfigureTest, RepeatingItKeepsTheClient) {
+  // A new client tries its password with one request before it sends any other.
+  const auto logins_after = [&](std::string_view more) {
+    proxy.ClearRequests();
+    EXPECT_OK(agent.Configure(proxy.credentials(), db.name(), more));
+    EXPECT_OK(Outcome(agent.Write(Batch({Keyed("a")}))));
+    return proxy.Count("_session");
+  };
+  EXPECT_EQ(logins_after("skip_connection_check: true configuration {shards: 3}"), 0);
+  EXPECT_EQ(logins_after("skip_connection_check: true configuration {write_concurrency: 3}"), 1);
 }
 
 TEST_F(ConfigureTest, WritesKeepTheirOrderAcrossAChangeOfConnection) {

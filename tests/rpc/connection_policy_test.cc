@@ -65,7 +65,8 @@ TEST_F(PinnedTest, ThePinnedPasswordNeverJoinsAConnectionThatACallerNamed) {
 
 TEST_F(PinnedTest, ARedirectIsNotFollowed) {
   const Agent agent(Pinning());
-  pinned.Inject("", Fault::Answer(307, "", {{"location", other.url() + "/_session"}}));
+  pinned.Inject("", Fault::Answer(307, "", {{"location", other.url() + "/_session"}}),
+                FaultProxy::kAlways);
   EXPECT_FALSE(agent.Configure({}, db.name()).ok());
   EXPECT_EQ(other.Count(), 0);
 }

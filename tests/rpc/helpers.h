@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "grpc/health/v1/health.pb.h"
+#include "service/rpc/agent_config.pb.h"
 #include "tests/support/agent/agent.h"
 #include "tests/support/couchdb.h"
 #include "tests/support/fault_proxy.h"
@@ -29,6 +29,11 @@ inline v1::Change Keyed(const std::string& id, size_t padding = 0) {
 
 inline absl::Status Outcome(const v1::WriteBatchResponse& result) {
   return result.has_error() ? ToStatus(result.error()) : absl::OkStatus();
+}
+
+inline const google::protobuf::ServiceDescriptor& ProtocolService() {
+  return *rpc::AgentConfig::descriptor()->file()->pool()->FindServiceByName(
+      "couchdb.agent.v1.AgentService");
 }
 
 inline bool IsServing(const Agent& agent) {

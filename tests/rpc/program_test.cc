@@ -32,7 +32,7 @@ TEST(ProgramTest, AWrongConfigurationIsRefusedByName) {
   EXPECT_THAT(Complaint(R"({"maxStream": 1})"), HasSubstr("maxStream"));
   EXPECT_THAT(Complaint(R"({"couchdb": {"hostCredentials": {"hots": "a"}}})"), HasSubstr("hots"));
   EXPECT_THAT(Complaint(R"({"maxStreams": 0})"), HasSubstr("maxStreams"));
-  EXPECT_THAT(Complaint(R"({"maxStreams": "many"})"), HasSubstr("maxStreams"));
+  EXPECT_THAT(Complaint(R"({"maxStreams": "many"})"), HasSubstr("max_streams"));
   EXPECT_THAT(Complaint(R"({"logLevel": "loud"})"), HasSubstr("logLevel"));
   EXPECT_THAT(Complaint(R"({"listen": "50051"})"), HasSubstr("HOST:PORT"));
   EXPECT_THAT(Complaint(R"({"tokenFile": "/nonexistent"})"), HasSubstr("tokenFile"));

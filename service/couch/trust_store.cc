@@ -94,7 +94,9 @@ absl::StatusOr<std::string> FromPkcs12(PKCS12* store, const std::string& passwor
     sk_X509_pop_free(others, X509_free);
     OSSL_LIB_CTX_set0_default(previous);
   };
-  if (PKCS12_parse(store, password.c_str(), &key, &own, &others) != 1) return WrongStorePassword();
+  // Newer Java writes trust stores that have no password, and takes any for them.
+  const char* const needed = PKCS12_mac_present(store) == 1 ? password.c_str() : "";
+  if (PKCS12_parse(store, needed, &key, &own, &others) != 1) return WrongStorePassword();
   std::string pem = own != nullptr ? ToPem(own) : "";
   for (int i = 0; i < sk_X509_num(others); ++i) pem += ToPem(sk_X509_value(others, i));
   return pem;

@@ -94,6 +94,9 @@ TEST_F(Tls, AnAuthorityIsTakenInEveryFormat) {
   EXPECT_OK(Reach(Trusting(pkcs12({"-in", server_.certificate, "-inkey", server_.key, "-certfile",
                                    ca_.certificate(), "-passout", "pass:key"}),
                            "key")));
+  EXPECT_OK(Reach(Trusting(pkcs12({"-nomac", "-certpbe", "NONE", "-nokeys", "-in",
+                                   ca_.certificate(), "-passout", "pass:"}),
+                           "changeit")));
   EXPECT_OK(Reach(Trusting(Jks(), "secret")));
   EXPECT_OK(Reach(Trusting(Jks())));
 }

@@ -1,0 +1,123 @@
+#include "client/cli/connection_flags.h"
+#include "client/cli/progress.h"
+#include "tests/cli/fixture.h"
+#include "tests/support/agent/agent.h"
+#include "tests/support/matchers.h"
+#include "tests/support/nginx.h"
+
+namespace couchdb_agent::test {
+namespace {
+
+using couchsync::cli::ConnectionFlags;
+using couchsync::cli::MakeConfiguration;
+using ConnectionTest = CommandTest;
+using UsageTest = CommandTest;
+
+v1::HostCredentials HostOf(const ConnectionFlags& flags) {
+  return MakeConfiguration(flags, "db", {}).value().host_credentials();
+}
+
+TEST(ConnectionFlagsTest, AUrlGivesItsSchemePortAndLogin) {
+  EXPECT_THAT(HostOf({.couchdb_url = "https://a%40b:p%2Fw@db.test", .user = "other"}),
+              EqualsProto(R"(host: "db.test" port: 443 enable_tls: true username: "a@b"
+                             password: "p/w")"));
+  EXPECT_THAT(HostOf({.couchdb_url = "db.test"}),
+              EqualsProto(R"(host: "db.test" disable_auth: true)"));
+  EXPECT_THAT(HostOf({.couchdb_url = "http://me@[::1]:99/", .password = "pw"}),
+              EqualsProto(R"(host: "[::1]" port: 99 username: "me" password: "pw")"));
+}
+
+TEST(ConnectionFlagsTest, AUrlThatCouldMisplaceItsPasswordIsRefusedWithoutQuotingIt) {
+  for (const char* url : {"http://me:12/secret@db.test", "http://me:secret/x@db.test",
+                          "http://me:1#secret@db.test", "ftp://me:secret@db.test"}) {
+    const absl::Status status = MakeConfiguration({.couchdb_url = url}, "db", {}).status();
+    EXPECT_FALSE(status.ok()) << url;
+    EXPECT_THAT(Message(status), Not(HasSubstr("secret")));
+  }
+}
+
+TEST(ConnectionFlagsTest, ThePipelineIdFollowsTheConfigurationButNotThePassword) {
+  const auto id = [](const ConnectionFlags& flags) {
+    return MakeConfiguration(flags, "My Orders", {}).value().pipeline_id();
+  };
+  const std::string usual = id({.user = "me", .password = "one"});
+  EXPECT_THAT(usual, testing::MatchesRegex("couchsync-my_orders-[0-9a-f]{12}"));
+  EXPECT_EQ(id({.user = "me", .password = "two"}), usual);
+  EXPECT_NE(id({.user = "me", .password = "one", .settings = {"shards=2"}}), usual);
+}
+
+TEST_F(ConnectionTest, HttpsWithAPathPrefixAndALoginInTheUrl) {
+  CertificateAuthority authority;
+  const Nginx nginx({.server_port = CouchDb::Shared().port(),
+                     .path_prefix = "/couch",
+                     .tls = authority.Issue()});
+  environment_ = {{"COUCHDB_URL", fmt::format("https://{}:{}@127.0.0.1:{}/couch/", kAdminUser,
+                                              kAdminPassword, nginx.port())}};
+  const ProcessResult untrusted = Load(Rows(1));
+  EXPECT_THAT(untrusted, Exits(1, "certificate"));
+  EXPECT_THAT(untrusted.err, Not(HasSubstr(kAdminPassword)));
+  EXPECT_THAT(Load(Rows(1), {"--couchdb-ca", authority.certificate()}), Exits(0));
+  EXPECT_THAT(db_.Ids(), ElementsAre("0"));
+}
+
+TEST_F(ConnectionTest, WithoutAUrlTheAgentsPinnedConnectionAndTheTokenAreUsed) {
+  const std::string token = "a-token-that-is-long-enough-to-be-secret";
+  const Json host = {{"host", "127.0.0.1"},
+                     {"port", proxy_.port()},
+                     {"username", kAdminUser},
+                     {"password", kAdminPassword}};
+  const Agent agent({.flags = {"--token-file", folder_.Write("token", token)},
+                     .config = Json{{"couchdb", {{"hostCredentials", host}}}}.dump()});
+  environment_ = {{"COUCHDB_URL", ""}};
+  EXPECT_THAT(Load(Rows(1), {"--agent", agent.address()}), Exits(1, "Access Denied"));
+  environment_["COUCHDB_AGENT_TOKEN"] = token;
+  EXPECT_THAT(Load(Rows(1), {"--agent", agent.address()}), Exits(0));
+  EXPECT_THAT(db_.Ids(), ElementsAre("0"));
+}
+
+TEST_F(ConnectionTest, CheckAndDatabasesSayWhatAUserMayDo) {
+  db_.Create();
+  db_.SetMembers({"member"});
+  EXPECT_THAT(Couch({"check"}).out, HasSubstr("may create, delete and write every database"));
+  EXPECT_THAT(Couch({"databases"}).out, HasSubstr(db_.name() + "\n"));
+
+  CouchDb::Shared().AddUser("member", "inside");
+  environment_["COUCHDB_USER"] = "member";
+  environment_["COUCHDB_PASSWORD"] = "inside";
+  const ProcessResult own = Couch({"check", "--db", db_.name()});
+  EXPECT_THAT(own, Exits(0));
+  EXPECT_THAT(own.out, HasSubstr("may read and write it"));
+  EXPECT_THAT(Couch({"check", "--db", "absent"}), Exits(1));
+  EXPECT_THAT(Couch({"databases"}), Exits(0, "may not list"));
+}
+
+TEST_F(UsageTest, WrongUsageExitsWithTwoAndNamesTheMistake) {
+  EXPECT_THAT(Couch({}), Exits(2, "Examples"));
+  EXPECT_THAT(Couch({"lode"}), Exits(2, "lode"));
+  EXPECT_THAT(Couch({"load", "-", "--key", "id"}, Rows(1)), Exits(2, "--db"));
+  EXPECT_THAT(Load(Rows(1), {"--truncate", "--prune"}), Exits(2, "--prune"));
+  EXPECT_THAT(Load(Rows(1), {"--op", "delete", "--prune"}), Exits(2, "every document"));
+  EXPECT_THAT(Load(Rows(1), {"--op", "replace"}), Exits(2, "upsert"));
+  EXPECT_THAT(Load(Rows(1), {"--set", "writeConcurency=2"}), Exits(2, "writeConcurrency"));
+  EXPECT_THAT(Load(Rows(1), {"--set", "writeConcurrency=0"}), Exits(2, "writeConcurrency"));
+  EXPECT_THAT(Couch({"check", "http://me:secret@db.test"}), Exits(2, "me:***@db.test"));
+  EXPECT_FALSE(db_.Exists());
+}
+
+TEST_F(UsageTest, HelpAndVersionNeedNoServer) {
+  EXPECT_THAT(Couch({"--version"}).out, testing::MatchesRegex("couchsync [0-9.]+\n"));
+  EXPECT_THAT(Couch({"load", "--help"}).out, HasSubstr("Examples:\n  couchsync load"));
+  EXPECT_THAT(Couch({"--help-settings"}).out, HasSubstr("writeBatchSize"));
+  EXPECT_EQ(proxy_.Count(), 0);
+}
+
+TEST(ProgressTest, TheRateAndTheTimeLeftIgnoreResumedRows) {
+  using couchsync::cli::DescribeProgress;
+  const std::chrono::seconds elapsed(10);
+  EXPECT_EQ(DescribeProgress("Loading", 50'000, 40'000, 200'000, elapsed),
+            "Loading [#####               ]  25%  50,000 rows  1,000/s  2:30 left");
+  EXPECT_EQ(DescribeProgress("Loading", 50, 0, 0, elapsed), "Loading  50 rows  5/s");
+}
+
+}  // namespace
+}  // namespace couchdb_agent::test

@@ -1,0 +1,128 @@
+// The commands that compare a database with an input, or delete from it.
+
+#include "tests/cli/fixture.h"
+
+namespace couchdb_agent::test {
+namespace {
+
+class MirrorTest : public CommandTest {
+ protected:
+  MirrorTest() { Store({{"1", {{"id", 1}, {"v", 1}}}, {"old \"é\"", {{"v", 0}}}}); }
+
+  void ExpectNothingDeleted() const { EXPECT_FALSE(db_.Get("old \"é\"").is_null()); }
+};
+
+TEST_F(MirrorTest, PruneDeletesWhatTheInputLacksAndLeavesTheRestUntouched) {
+  db_.Put("_design/app", Json::object());
+  const Json before = db_.Get("1");
+  EXPECT_EQ(Summary(Rows(3), {"--prune"})["pruned"], 1);
+  EXPECT_THAT(db_.Ids(), ElementsAre("0", "1", "2", "_design/app"));
+  EXPECT_EQ(db_.Get("1"), before);
+}
+
+TEST_F(MirrorTest, PruneGoesByTheIdsThatTheAgentMade) {
+  const Arguments keyed = {"--prune", "--key", "b", "--key-prefix", "p"};
+  EXPECT_THAT(Couch(With("load", "-", keyed), R"({"id":"x::y","b":"z"} {"id":"x","b":"y::z"})"),
+              Exits(0));
+  EXPECT_THAT(db_.Ids(), ElementsAre(testing::StartsWith("p::"), testing::StartsWith("p::")));
+}
+
+TEST_F(MirrorTest, PruneDeletesNothingAfterARefusalOrAFailure) {
+  EXPECT_THAT(Load(Rows(2) + R"({"id":"_x"})", {"--prune"}), Exits(3, "Nothing was pruned"));
+  proxy_.Inject("_bulk_docs", Fault::Answer(403), FaultProxy::kAlways);
+  EXPECT_THAT(Load(Rows(5), {"--prune"}), Exits(1));
+  ExpectNothingDeleted();
+}
+
+TEST_F(MirrorTest, PruneDeletesNothingIfTheFileChangedMeanwhile) {
+  const Gate gate;
+  proxy_.Inject("_bulk_docs", Fault::Hold(gate));
+  Process load(Couchsync(With("load", folder_.Write("rows", Rows(2)), {"--prune"})), Options());
+  ASSERT_TRUE(gate.WaitForArrivals());
+  folder_.Write("rows", Rows(3));
+  gate.Open();
+  EXPECT_THAT(load.Wait(), Exits(1, "changed while"));
+  ExpectNothingDeleted();
+}
+
+TEST_F(MirrorTest, ADeleteThatTheDatabaseRefusesFailsThePrune) {
+  db_.SetValidator("function(doc) { if (doc._deleted) throw({forbidden: 'keep it'}); }");
+  EXPECT_THAT(Load(Rows(2), {"--prune"}), Exits(1, "keep it"));
+}
+
+TEST_F(MirrorTest, AnEmptyInputDeletesNothingUnlessThatIsAllowed) {
+  for (const char* flag : {"--prune", "--truncate"}) {
+    for (const char* empty : {"", "id,v\n"}) {
+      EXPECT_THAT(Load(empty, {flag}), Exits(1, "--allow-empty"));
+    }
+  }
+  ExpectNothingDeleted();
+  EXPECT_THAT(Load("", {"--prune", "--allow-empty"}), Exits(0));
+  EXPECT_THAT(db_.Ids(), IsEmpty());
+}
+
+TEST_F(MirrorTest, TruncateReplacesTheContent) {
+  EXPECT_EQ(Summary(R"({"id":"new"})", {"--truncate"})["truncated"], 2);
+  EXPECT_THAT(db_.Ids(), ElementsAre("new"));
+}
+
+TEST_F(MirrorTest, TruncateDeletesNothingForABadInput) {
+  EXPECT_THAT(Couch(With("load", "missing.csv", {"--truncate"})), Not(Exits(0)));
+  EXPECT_THAT(Load("other,v\n1,2\n", {"--truncate"}), Not(Exits(0)));
+  EXPECT_THAT(Load(Rows(1500) + R"({"id":"_x"})", {"--truncate"}), Exits(1, "line 1501"));
+  EXPECT_THAT(Couch(With("load", "-", {"--truncate"}), Rows(1500) + R"({"id":"cut)"),
+              Exits(1, "nothing was deleted"));
+  EXPECT_THAT(Load(R"({"id":"_x"})", {"--truncate", "--max-refusals", "5"}), Exits(1));
+  ExpectNothingDeleted();
+
+  EXPECT_THAT(Load(Rows(1) + R"({"id":"_x"})", {"--truncate", "--max-refusals", "1"}), Exits(3));
+  EXPECT_THAT(db_.Ids(), ElementsAre("0"));
+}
+
+TEST_F(MirrorTest, ADryRunListsWhatWouldBePrunedAndDeletesNothing) {
+  const ProcessResult result = Load(Rows(2), {"--prune", "--dry-run"});
+  EXPECT_THAT(result, Exits(0));
+  EXPECT_EQ(ParseLines(result.out).back(),
+            (Json{{"database", db_.name()}, {"op", "prune"}, {"id", "old \"é\""}}));
+  EXPECT_THAT(Load(Rows(2), {"--truncate", "--dry-run"}), Exits(0));
+  EXPECT_EQ(db_.Ids().size(), 2);
+}
+
+TEST_F(MirrorTest, VerifyListsMissingDifferingAndExtraDocuments) {
+  db_.Put("2", {{"id", 2}, {"v", "other"}});
+  const ProcessResult result = Couch(With("verify", "-", {"--json"}), Rows(3));
+  EXPECT_THAT(result, Exits(3));
+  const std::vector<Json> lines = ParseLines(result.out);
+  ASSERT_EQ(lines.size(), 4);
+  EXPECT_EQ(lines[0], R"({"difference":"missing","id":"0","line":3})"_json);
+  EXPECT_EQ(lines[1], R"({"difference":"differing","id":"2","line":1})"_json);
+  EXPECT_EQ(lines[2], R"({"difference":"extra","id":"old \"é\"","line":null})"_json);
+  EXPECT_EQ(lines[3]["equal"], 1);
+  EXPECT_EQ(proxy_.Count("_bulk_docs"), 0);
+}
+
+TEST_F(MirrorTest, VerifyAgreesWithALoadOfRepeatedKeys) {
+  ASSERT_THAT(Load("{\"id\":1,\"v\":\"early\"}\n" + Rows(1200), {"--prune"}), Exits(0));
+  const ProcessResult result = Couch(With("verify", "input", {}));
+  EXPECT_THAT(result, Exits(0, "1 row repeated"));
+  EXPECT_THAT(result.out, HasSubstr("1,200 equal, 0 missing"));
+}
+
+TEST_F(MirrorTest, VerifyFindsEveryRowMissingFromAMissingDatabase) {
+  db_.Drop();
+  const ProcessResult result = Couch(With("verify", "-", {}), Rows(2));
+  EXPECT_THAT(result, Exits(3));
+  EXPECT_THAT(result.out, HasSubstr("2 missing"));
+  EXPECT_FALSE(db_.Exists());
+}
+
+TEST_F(MirrorTest, TheTruncateCommandLeavesDesignDocuments) {
+  db_.Put("_design/app", Json::object());
+  EXPECT_THAT(Couch({"truncate", "--db", db_.name(), "--set", "truncateStrategy=SKIP"}).out,
+              HasSubstr("SKIP"));
+  EXPECT_THAT(Couch({"truncate", "--db", db_.name()}).out, HasSubstr("Deleted 2 documents"));
+  EXPECT_THAT(db_.Ids(), ElementsAre("_design/app"));
+}
+
+}  // namespace
+}  // namespace couchdb_agent::test

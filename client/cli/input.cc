@@ -1,7 +1,7 @@
 #include "client/cli/input.h"
 
 #include <algorithm>
-#include <map>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/str_join.h"
@@ -44,16 +44,17 @@ absl::Status ParseJson(const std::string& json, google::protobuf::Message& messa
 }
 
 // A later declaration for a column replaces an earlier one.
-void DeclareType(v1::Column column, formats::Options& options) {
-  std::erase_if(options.types, [&](const v1::Column& old) { return old.name() == column.name(); });
-  options.types.push_back(std::move(column));
+void DeclareType(formats::DeclaredType type, formats::Options& options) {
+  std::erase_if(options.types,
+                [&](const auto& old) { return old.column.name() == type.column.name(); });
+  options.types.push_back(std::move(type));
 }
 
 absl::Status DeclareColumns(const std::vector<std::string>& types,
                             const std::vector<std::string>& renames, formats::Options& options) {
   for (const std::string& text : types) {
-    ASSIGN_OR_RETURN(v1::Column column, formats::ParseTypeDeclaration(text));
-    DeclareType(std::move(column), options);
+    ASSIGN_OR_RETURN(auto type, formats::ParseTypeDeclaration(text));
+    DeclareType(std::move(type), options);
   }
   for (const std::string& text : renames) {
     ASSIGN_OR_RETURN(auto rename, formats::ParseRename(text));
@@ -75,7 +76,7 @@ absl::Status ReadEntityFile(const std::string& path, Input& input) {
   v1::Entity& entity = input.entity;
   RETURN_IF_ERROR(ParseJson(rest, entity));
 
-  for (const v1::Column& column : entity.columns()) DeclareType(column, input.options);
+  for (const v1::Column& column : entity.columns()) DeclareType({column}, input.options);
   const auto& keys =
       entity.key_mapping().keys().empty() ? entity.keys() : entity.key_mapping().keys();
   input.options.keys.assign(keys.begin(), keys.end());
@@ -130,7 +131,10 @@ absl::Status ApplyFormatFlags(const InputFlags& flags, formats::Options& options
 std::string Input::Fingerprint() const {
   std::vector<std::string> types;
   types.reserve(options.types.size());
-  for (const v1::Column& column : options.types) types.push_back(column.SerializeAsString());
+  for (const formats::DeclaredType& type : options.types) {
+    types.push_back(fmt::format("{} {} {}", type.column.SerializeAsString(), type.ticks_per_second,
+                                type.scale ? fmt::to_string(*type.scale) : ""));
+  }
   return fmt::format(
       "{}", std::tuple(static_cast<int>(options.format), static_cast<int>(options.op), options.keys,
                        options.renames, types, static_cast<int>(options.date_order),

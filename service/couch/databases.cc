@@ -219,7 +219,10 @@ absl::StatusOr<int64_t> RecreateDatabase(Client& client, std::string_view databa
 
 absl::StatusOr<std::vector<std::string>> ListIds(Client& client, std::string_view database,
                                                  std::string_view after, int limit) {
-  const Request request{.path = DatabasePath(database) + "/_all_docs", .purpose = Purpose::kLookup};
+  // A long id does not fit in a URL.
+  const Request request{.method = Method::kPost,
+                        .path = DatabasePath(database) + "/_all_docs",
+                        .purpose = Purpose::kLookup};
   std::vector<std::string> ids;
   bool saw_design = false;
   const auto read = [&](element reply) {

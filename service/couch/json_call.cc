@@ -30,7 +30,12 @@ Outcome CallForPage(Client& client, const Request& request, std::string_view fir
   mapping::AppendQuoted(first, key);
   for (;; limit /= 2) {
     Request page = request;
-    page.path += fmt::format("?start_key={}&limit={}", PercentEncode(key), limit);
+    page.path += fmt::format("?limit={}", limit);
+    if (page.method == Method::kPost) {
+      page.body = fmt::format(R"({{"start_key":{}}})", key);
+    } else {
+      page.path += "&start_key=" + PercentEncode(key);
+    }
     Outcome outcome = CallForJson(client, std::move(page), read);
     // From 3.5, CouchDB refuses a limit above its `query_limit`.
     if (outcome.http_status != 400 || limit <= 1) return outcome;

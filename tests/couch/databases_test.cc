@@ -165,8 +165,16 @@ TEST_F(Databases, RecreatingSurvivesTheRaceWithDeletion200Times) {
 
 TEST_F(Databases, IdsComeInByteOrderPastAnyRunOfDesignDocuments) {
   const Database db = couch_.Create("q=4");
-  const std::vector<std::string> ids = {"\"q\"&x=1", "A", std::string("A\0", 2), "Z", "a",
-                                        "a b+c",     "é", "\xEF\xBF\xBF",        "😀"};
+  const std::vector<std::string> ids = {"\"q\"&x=1",
+                                        "A",
+                                        std::string("A\0", 2),
+                                        "Z",
+                                        "a",
+                                        "a b+c",
+                                        "b" + std::string(9000, '/'),
+                                        "é",
+                                        "\xEF\xBF\xBF",
+                                        "😀"};
   for (const std::string& id : ids) db.PutAll({{id, Json::object()}});
   for (int i = 0; i < 5; ++i) db.Put("_design/" + std::to_string(i), Json::object());
   db.Put("deleted", Json::object());

@@ -88,7 +88,8 @@ TEST_F(ConnectionTest, CheckAndDatabasesSayWhatAUserMayDo) {
   EXPECT_THAT(own, Exits(0));
   EXPECT_THAT(own.out, HasSubstr("may read and write it"));
   EXPECT_THAT(Couch({"check", "--db", "absent"}), Exits(1));
-  EXPECT_THAT(Couch({"databases"}), Exits(0, "may not list"));
+  EXPECT_THAT(Couch({"databases"}), Exits(1, "Permission Denied"));
+  EXPECT_EQ(Couch({"databases", "--set", "databases=a,b"}).out, "a\nb\n");
 }
 
 TEST_F(UsageTest, WrongUsageExitsWithTwoAndNamesTheMistake) {

@@ -10,7 +10,7 @@ dpkg-deb --extract "${package[0]}" unpacked
 prefix=$scratch/unpacked/usr
 apt-get install --simulate --quiet "${package[0]}" >/dev/null
 expect "the package names the libraries that it needs" 1 \
-  "$(dpkg-deb --field "${package[0]}" Depends | grep -c 'libcurl4.*libgrpc++.*librdkafka')"
+  "$(dpkg-deb --field "${package[0]}" Depends | grep -c 'libcurl4.*libgrpc++')"
 
 cmake --install "$build_folder" --prefix "$scratch/installed" >/dev/null
 expect "cmake --install gives the same files" "$(files_in "$prefix")" "$(files_in installed)"

@@ -22,9 +22,9 @@ bool IsFeedLine(const Json& json) {
   const Json& id = json["id"];
   const Json& doc = json["doc"];
   const Json& deleted = json["deleted"];
-  if (!id.is_string() || !json["seq"].is_string() || deleted.type != Json::Type::kBoolean) {
-    return false;
-  }
+  const Json& seq = json["seq"];
+  if (!id.is_string() || deleted.type != Json::Type::kBoolean) return false;
+  if (!seq.is_string() || !IsDigit(seq.raw[1])) return false;
   return doc.is_null() ? doc.exists() && deleted.raw == "true" : doc["_id"].text == id.text;
 }
 
@@ -50,7 +50,8 @@ absl::StatusOr<bool> JsonDecoder::Decode(std::string_view text, Record& record) 
   if (!kind_) {
     // A stream of events may well start with a tombstone or a heartbeat.
     const bool may_be_events = options_.format == Format::kAuto && !options_.verbatim;
-    if (may_be_events && (json.is_null() || IsHeartbeat(json))) return false;
+    const bool is_heartbeat = IsHeartbeat(json) && std::ranges::count(options_.keys, "ts_ms") == 0;
+    if (may_be_events && (json.is_null() || is_heartbeat)) return false;
     if (!json.is_object()) return Outcome(NotAnObject(json), record);
     RETURN_IF_ERROR(Settle(kind, record.line));
     if (kind == Kind::kEvents) return Outcome(DecodeEvent(text, record), record);

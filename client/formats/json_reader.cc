@@ -10,6 +10,9 @@
 namespace couchsync::formats {
 namespace {
 
+// The mark stands this early in a letter, however that is indented.
+constexpr size_t kLetterOpeningBytes = 48;
+
 JsonSplitter::Wrappers WrappersFor(const Options& options) {
   // A row of the user's own could start with "docs", but would hardly be keyed by `_id` then.
   return {.exports = !options.verbatim,
@@ -19,9 +22,9 @@ JsonSplitter::Wrappers WrappersFor(const Options& options) {
 
 }  // namespace
 
-JsonReader::JsonReader(const Options& options, bool dead_letters)
+JsonReader::JsonReader(const Options& options)
     : options_(options),
-      dead_letters_(dead_letters),
+
       splitter_(WrappersFor(options)),
       decoder_(options) {}
 
@@ -34,8 +37,11 @@ absl::StatusOr<bool> JsonReader::Next(Input& input, Record& record) {
       Refuse(TooLarge(), record);
       return true;
     }
-    ASSIGN_OR_RETURN(const bool filled, dead_letters_ ? DecodeLetter(piece->text, record)
-                                                      : DecodeRow(piece->text, record));
+    // A user may replace any letter by the repaired row itself.
+    const bool is_letter =
+        piece->text.substr(0, kLetterOpeningBytes).find(kDeadLetterMark) != std::string_view::npos;
+    ASSIGN_OR_RETURN(const bool filled, is_letter ? DecodeLetter(piece->text, record)
+                                                  : DecodeRow(piece->text, record));
     if (filled) return true;
   }
 }
@@ -47,7 +53,6 @@ absl::StatusOr<bool> JsonReader::DecodeRow(std::string_view text, Record& record
 
 absl::StatusOr<bool> JsonReader::DecodeLetter(std::string_view text, Record& record) {
   const absl::StatusOr<const Json*> parsed = letter_parser_.Parse(text);
-  // A user may replace a letter by the repaired row itself.
   if (!parsed.ok() || !(**parsed)[kDeadLetterMark].exists()) return DecodeRow(text, record);
   const Json& letter = **parsed;
   if (const std::string_view version = letter[kDeadLetterMark].raw; version != kDeadLetterVersion) {

@@ -13,7 +13,7 @@ namespace couchsync::formats {
 // Reads every format that is JSON, dead letters included.
 class JsonReader : public Reader {
  public:
-  JsonReader(const Options& options, bool dead_letters);
+  explicit JsonReader(const Options& options);
 
   absl::StatusOr<bool> Next(Input& input, Record& record) override;
   int64_t line() const override { return splitter_.line(); }
@@ -24,7 +24,6 @@ class JsonReader : public Reader {
   absl::StatusOr<bool> DecodeCsvLetter(const Json& letter, Record& record);
 
   const Options& options_;
-  const bool dead_letters_;
   JsonSplitter splitter_;
   JsonDecoder decoder_;
 

@@ -113,9 +113,8 @@ class Source::Impl {
     if (MayBecome(start, letter_opening_) || MayBecome(start, "null{") || MayBecome(start, "[{")) {
       return;
     }
-    const bool dead_letters = start.starts_with(letter_opening_);
-    if (dead_letters || IsJson(start)) {
-      reader_ = std::make_unique<JsonReader>(options_, dead_letters);
+    if (start.starts_with(letter_opening_) || IsJson(start)) {
+      reader_ = std::make_unique<JsonReader>(options_);
       return;
     }
     if (options_.format == Format::kAuto) options_.format = named_;

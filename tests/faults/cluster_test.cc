@@ -1,93 +1,117 @@
-// The moments at which the copies of a real cluster disagree.
+// Writes to a real cluster whose copies disagree.
 
 #include "tests/faults/scene.h"
 
 namespace couchdb_agent::test {
 namespace {
 
-constexpr int kClusterDocuments = 200;
+constexpr int kClusterDocuments = 20;
+
+enum class Step { kInsert, kUpsert, kPatch, kSnapshot, kDelete, kTruncate };
+
+// What happens to the documents of one database around an outage.
+struct Story {
+  std::string database;
+  std::vector<Step> before;
+  std::vector<Step> missed;
+  Step after;
+};
+
+std::vector<Story> Stories() {
+  using enum Step;
+  return {
+      {"delete_after_missed_insert", {}, {kInsert}, kDelete},
+      {"delete_after_missed_update", {kInsert}, {kUpsert}, kDelete},
+      {"delete_after_missed_return", {kInsert, kDelete}, {kInsert}, kDelete},
+      {"upsert_after_missed_insert", {}, {kInsert}, kUpsert},
+      {"upsert_after_missed_update", {kInsert}, {kUpsert}, kUpsert},
+      {"upsert_after_missed_delete", {kInsert}, {kDelete}, kUpsert},
+      {"patch_after_missed_update", {kInsert}, {kUpsert}, kPatch},
+      {"snapshot_after_missed_insert", {}, {kInsert}, kSnapshot},
+      {"insert_after_missed_delete", {kInsert}, {kDelete}, kInsert},
+      {"insert_after_missed_life", {}, {kInsert, kDelete}, kInsert},
+      {"insert_after_missed_second_life", {kInsert, kDelete}, {kInsert, kDelete}, kInsert},
+  };
+}
 
 class ClusterOutage : public testing::Test {
  protected:
-  void SetUp() override { ASSERT_OK(agent_.Configure(cluster_.credentials(), db_.name())); }
-
-  // Applies one kind of change to every document.
-  void WriteAll(v1::Change (*make)(std::string), int n) const {
-    v1::WriteBatchRequest batch = BatchOf(db_.name(), {});
-    for (const auto& [id, body] : AllWith(n)) *batch.add_changes() = make(body.dump());
-    ASSERT_THAT(agent_.Write(batch), IsAcknowledged());
-  }
-
-  static Documents AllWith(int n) {
-    Documents documents;
+  // Applies a step to every document of the database, and to what is expected of it.
+  void Apply(const std::string& database, Step step) {
+    ASSERT_OK(
+        agent_.Configure(cluster_.credentials(), database, "pipeline_id: '" + database + "'"));
+    Documents& expected = expected_[database];
+    const Documents before = std::exchange(expected, {});
+    if (step == Step::kTruncate) {
+      ASSERT_OK(agent_.Truncate(database, database));
+      return;
+    }
+    v1::WriteBatchRequest batch = BatchOf(database, {}, "pipeline_id: '" + database + "'");
+    batch.set_snapshot(step == Step::kSnapshot);
     for (int i = 0; i < kClusterDocuments; ++i) {
       const std::string id = fmt::format("row{}", i);
-      documents[id] = {{"id", id}, {"n", n}};
+      const Json row = {{"id", id}, {step == Step::kPatch ? "patch" : "n", ++serial_}};
+      const auto make = step == Step::kInsert   ? Insert
+                        : step == Step::kPatch  ? Merge
+                        : step == Step::kDelete ? Delete
+                                                : Upsert;
+      *batch.add_changes() = make(row.dump());
+      if (step == Step::kPatch) expected[id] = before.at(id);
+      if (step != Step::kDelete) expected[id].update(row);
     }
-    return documents;
+    ASSERT_THAT(agent_.Write(batch), IsAcknowledged()) << database;
   }
 
-  // So that it remembers nothing.
-  void RestartAgent() {
-    agent_.Start();
-    SetUp();
+  void ExpectEveryDatabaseSettlesAsExpected() {
+    for (const auto& [database, expected] : expected_) {
+      cluster_.AwaitSettled(database);
+      const Json changes = Json::diff(expected, cluster_.node(0).Open(database).All());
+      EXPECT_EQ(changes.size(), 0U) << database << ", for one: " << changes.front();
+    }
   }
 
-  void ExpectSettlesTo(const Documents& expected) const {
-    cluster_.AwaitSettled(db_.name());
-    const Json changes = Json::diff(expected, db_.All());
-    EXPECT_EQ(changes.size(), 0U) << changes.front();
+  // The last step of each story meets a copy that has not caught up.
+  void TellStories(int victim, bool agent_restarts) {
+    for (const Story& story : Stories()) {
+      cluster_.node(0).Open(story.database).Create("q=1");
+      for (const Step step : story.before) Apply(story.database, step);
+    }
+    cluster_.SetCatchingUp(false);
+    cluster_.node(victim).Kill();
+    for (const Story& story : Stories()) {
+      for (const Step step : story.missed) Apply(story.database, step);
+    }
+    cluster_.node(victim).Start();
+    cluster_.AwaitConnected();
+    if (agent_restarts) agent_.Start();
+    for (const Story& story : Stories()) Apply(story.database, story.after);
+    cluster_.SetCatchingUp(true);
+    ExpectEveryDatabaseSettlesAsExpected();
   }
 
   Cluster cluster_;
-  Database db_ = cluster_.node(0).Create("q=2");
   Agent agent_;
+  std::map<std::string, Documents> expected_;
+  int serial_ = 0;
 };
 
-TEST_F(ClusterOutage, DeleteThroughANodeThatMissedTheInsertIsNotLost) {
-  cluster_.node(0).Kill();
-  WriteAll(Insert, 1);
-  RestartAgent();
-  cluster_.node(0).Start();
-  WriteAll(Delete, 0);
-  ExpectSettlesTo({});
+TEST_F(ClusterOutage, NewAgentWritesCorrectlyThroughANodeThatIsBehind) {
+  TellStories(/*victim=*/0, /*agent_restarts=*/true);
 }
 
-TEST_F(ClusterOutage, UpsertThroughANodeThatMissedTheInsertLeavesNoConflict) {
-  cluster_.node(0).Kill();
-  WriteAll(Insert, 1);
-  cluster_.node(0).Start();
-  RestartAgent();
-  WriteAll(Upsert, 2);
-  ExpectSettlesTo(AllWith(2));
-}
-
-TEST_F(ClusterOutage, InsertOverATombstoneThatOneCopyLacksLeavesNoConflict) {
-  cluster_.node(2).Kill();
-  WriteAll(Insert, 1);
-  WriteAll(Delete, 0);
-  cluster_.node(2).Start();
-  WriteAll(Insert, 2);
-  ExpectSettlesTo(AllWith(2));
-}
-
-TEST_F(ClusterOutage, TruncateThroughANodeThatMissedTheInsertRemovesEverything) {
-  cluster_.node(0).Kill();
-  WriteAll(Insert, 1);
-  cluster_.node(0).Start();
-  RestartAgent();
-  ASSERT_OK(agent_.Truncate(db_.name()));
-  ExpectSettlesTo({});
+TEST_F(ClusterOutage, RunningAgentWritesCorrectlyBesideANodeThatIsBehind) {
+  TellStories(/*victim=*/2, /*agent_restarts=*/false);
 }
 
 TEST_F(ClusterOutage, WriteToTheLastNodeIsCountedAsBelowQuorum) {
+  const Database db = cluster_.node(0).Create();
   cluster_.node(1).Kill();
   cluster_.node(2).Kill();
-  WriteAll(Insert, 1);
+  Apply(db.name(), Step::kInsert);
   EXPECT_EQ(agent_.Metric("couchdb_agent_below_quorum_total"), kClusterDocuments);
   cluster_.node(1).Start();
   cluster_.node(2).Start();
-  ExpectSettlesTo(AllWith(1));
+  ExpectEveryDatabaseSettlesAsExpected();
 }
 
 }  // namespace

@@ -21,6 +21,9 @@ constexpr char kClusterErlang[] =
     "-name couchdb@127.0.0.{0} -kernel inet_dist_use_interface {{127,0,0,{0}}} "
     "-start_epmd false -erl_epmd_port {1} -setcookie {2}";
 
+// `GET /` pings the search node, which at its default address would be the first node itself.
+constexpr char kClusterIni[] = "[dreyfus]\nname = clouseau@127.0.0.200\n";
+
 std::string AdminUrl(int port) {
   return fmt::format("http://{}:{}@{}", kAdminUser, kAdminPassword, Loopback(port));
 }
@@ -133,7 +136,8 @@ Cluster::Cluster(std::string_view extra_ini) {
   const std::string cookie = fmt::format("c{:x}{:x}{:x}", random(), random(), random());
   const int port = FreePort();
   for (int host = 1; host <= kSize; ++host) {
-    nodes_.emplace_back(new CouchDb(extra_ini, fmt::format(kClusterErlang, host, port, cookie)));
+    nodes_.emplace_back(new CouchDb(kClusterIni + std::string(extra_ini),
+                                    fmt::format(kClusterErlang, host, port, cookie)));
   }
   for (const auto& node : nodes_) node->AwaitUp();
   for (int host = 2; host <= kSize; ++host) {
@@ -159,6 +163,14 @@ void Cluster::AwaitConnected() const {
     });
     if (!connected) throw std::runtime_error(node->url() + " did not join the cluster");
   }
+}
+
+void Cluster::SetCatchingUp(bool on) {
+  for (const auto& node : nodes_) node->SetConfig("mem3", "sync_concurrency", on ? "10" : "0");
+  for (const auto& node : nodes_) node->Kill();
+  for (const auto& node : nodes_) node->Launch();
+  for (const auto& node : nodes_) node->AwaitUp();
+  AwaitConnected();
 }
 
 void Cluster::AwaitSettled(const std::string& database) const {

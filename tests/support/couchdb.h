@@ -89,6 +89,10 @@ class Cluster {
   // Waits until every node is connected to the others.
   void AwaitConnected() const;
 
+  // Restarts every node with internal replication off or on. While it is off, a copy that missed
+  // writes stays behind, as it does for a while after a long outage.
+  void SetCatchingUp(bool on);
+
   // Waits until internal replication has given every copy of `database` the same revisions. All
   // nodes must be running, and nothing may be writing.
   void AwaitSettled(const std::string& database) const;

@@ -15,6 +15,7 @@
 #include "proto/support/settings.h"
 #include "proto/support/status_macros.h"
 #include "service/metrics/http_server.h"
+#include "service/rpc/keep_awake.h"
 #include "service/rpc/listener.h"
 #include "service/rpc/logging.h"
 #include "service/rpc/service.h"
@@ -74,6 +75,7 @@ class Agent::Parts {
   }
 
   ~Parts() {
+    keep_awake_ = {};
     if (server_) {
       for (const auto& call : calls_.Close()) call->End(ShuttingDown());
       // A moment for the last results to leave, but not for a health watch to end by itself.
@@ -160,6 +162,7 @@ class Agent::Parts {
                        "Give --listen an address of this machine and a port that is not taken.");
     }
     server_->GetHealthCheckService()->SetServingStatus(kServiceName, true);
+    keep_awake_ = KeepAwake(InProcessChannel());
     ready_ = true;
     if (listener != nullptr) spdlog::info("listening for gRPC on {}:{}", listener->host, port);
     return absl::OkStatus();
@@ -179,16 +182,18 @@ class Agent::Parts {
   // Wide enough that calls stuck on one server never keep another pipeline's work waiting.
   base::ThreadPool blocking_{2 * max_streams_ + 3 * static_cast<size_t>(config_.max_pipelines())};
   const std::shared_ptr<couch::Transport> transport_ = couch::StartTransport(cpu_);
-  Intake intake_{limits_.message_bytes, *transport_};
+  Turns receiving_{limits_.message_bytes, *transport_};
+  Turns translating_{limits_.message_bytes, *transport_};
   Pipelines pipelines_{
       {{cpu_, blocking_, budget_, memory_}, transport_, metrics_, mergers_, policy_},
       static_cast<size_t>(config_.max_pipelines())};
-  const Backend backend_{cpu_, blocking_, budget_, intake_, pipelines_, limits_};
+  const Backend backend_{cpu_, blocking_, budget_, receiving_, translating_, pipelines_, limits_};
   OpenCalls calls_{max_streams_};
   Service service_{backend_, calls_, config_.token_file()};
   std::atomic<bool> ready_ = false;
   std::unique_ptr<metrics::HttpServer> http_;
   std::unique_ptr<grpc::Server> server_;
+  std::jthread keep_awake_;
 };
 
 absl::StatusOr<std::unique_ptr<Agent>> Agent::Start(const AgentConfig& config) {
@@ -201,7 +206,7 @@ absl::StatusOr<std::unique_ptr<Agent>> Agent::Embed(const EmbeddedOptions& optio
   RETURN_IF_ERROR(ResolveSettings(config));
   config.clear_listen();
   config.clear_metrics_listen();
-  config.set_certificate_folder("/");
+  config.set_certificate_folder(kAnyFolder);
   config.mutable_mergers()->insert(options.mergers.begin(), options.mergers.end());
   return Parts::Start(config, nullptr);
 }

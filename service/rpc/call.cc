@@ -35,7 +35,8 @@ void LogFailure(const char* method, const std::string& peer, const absl::Status&
   const v1::Error error = ToError(status);
   // The reasons for refusing rows may quote them.
   const bool about_rows = !error.ids().empty() || error.code() == v1::ERROR_CODE_DOCUMENTS_REJECTED;
-  const bool routine = error.code() == v1::ERROR_CODE_CANCELLED;
+  // A caller in this process, which has no address, shows its errors to the user itself.
+  const bool routine = error.code() == v1::ERROR_CODE_CANCELLED || peer == "unknown";
   spdlog::log(routine ? spdlog::level::debug : spdlog::level::warn, "{} from {} failed: {}", method,
               peer, about_rows ? error.title() : ClipText(Message(status), 16 << 10));
 }

@@ -33,7 +33,7 @@ absl::StatusOr<std::string> Confine(const std::string& path, const std::string& 
     std::error_code error;
     const fs::path root = fs::canonical(folder, error);
     // Past a missing folder, ".." is dropped as text, which can uncover a link: so resolve twice.
-    fs::path file = root / path;
+    fs::path file = folder == kAnyFolder ? fs::absolute(path, error) : root / path;
     for (int pass = 0; pass < 2 && !error; ++pass) file = fs::weakly_canonical(file, error);
     if (!error && std::ranges::mismatch(root, file).in1 == root.end()) return file.string();
   }
@@ -111,14 +111,11 @@ absl::Status ConnectionPolicy::Pin(PinnedConnection pinned) {
   v1::HostCredentials& host = *pinned.mutable_host_credentials();
   RETURN_IF_ERROR(ResolveSettings(host));
   RETURN_IF_ERROR(ResolveSettings(*pinned.mutable_custom_host_credentials()));
-  if (!host.certificate_path().empty()) {
-    host.set_certificate_path(fs::absolute(host.certificate_path()));
-  }
   ASSIGN_OR_RETURN(const std::vector<couch::Node> nodes, couch::ParseNodes(host));
   for (const couch::Node& node : nodes) allowed_.push_back({.host = node.host, .port = node.port});
   pinned_ = {.host = host, .custom = pinned.custom_host_credentials()};
   pinned_->secrets = [pinned]() -> absl::StatusOr<couch::Secrets> {
-    ASSIGN_OR_RETURN(couch::Secrets secrets, ReadSecrets(pinned.host_credentials(), "/"));
+    ASSIGN_OR_RETURN(couch::Secrets secrets, ReadSecrets(pinned.host_credentials(), kAnyFolder));
     RETURN_IF_ERROR(ReadSecret("usernameFile", pinned.username_file(), secrets.username));
     RETURN_IF_ERROR(ReadSecret("passwordFile", pinned.password_file(), secrets.password));
     return secrets;

@@ -12,6 +12,9 @@
 
 namespace couchdb_agent::rpc {
 
+// The certificate folder that confines nothing. A relative path then starts at the working folder.
+inline constexpr char kAnyFolder[] = "/";
+
 // Decides which CouchDB a pipeline talks to, and as whom. A connection is the operator's or the
 // caller's as a whole: no credential, host, path or authority of one is mixed into the other.
 // Immutable, so any thread may use it.

@@ -90,7 +90,8 @@ absl::Status Serve(const std::string& config_file, const Overrides& overrides) {
   int received = 0;
   sigwait(&stop, &received);
   spdlog::info("draining");
-  // A second signal ends the process at once.
+  // Ctrl-C now ends the process at once. SIGTERM does not, as supervisors often send it twice.
+  sigdelset(&stop, SIGTERM);
   pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);
   agent->Drain();
   agent.reset();

@@ -35,12 +35,12 @@ class PreviewCall final : public Call {
   // Previews are outside the write budget, so large ones take turns.
   void OnMessage(grpc::ByteBuffer& message) override {
     message_.Swap(&message);
-    backend_.intake.Reserve(message_.Length(), absl::Seconds(2),
-                            [call = Share(this)](Intake::Turn turn) {
-                              call->backend_.blocking.Post([call, turn = std::move(turn)] {
-                                if (!call->Ended()) call->End(call->Preview());
-                              });
-                            });
+    backend_.receiving.Reserve(message_.Length(), absl::Seconds(1),
+                               [call = Share(this)](Turns::Turn turn) {
+                                 call->backend_.blocking.Post([call, turn = std::move(turn)] {
+                                   if (!call->Ended()) call->End(call->Preview());
+                                 });
+                               });
   }
 
   absl::Status Preview() {

@@ -14,12 +14,14 @@ namespace {
 // Translating this much takes less time than waking another thread.
 constexpr size_t kInlineMessageBytes = 16 << 10;
 
+constexpr size_t kOrdinaryBatchBytes = 4 << 20;
+
 // The results that a caller may leave unread, counting those to come. Some 30,000 small batches.
 constexpr size_t kMaxUnreadResultBytes = 4 << 20;
 
-// Nothing is known of a first message, so its turn is a wide one and must not last long.
-constexpr absl::Duration kFirstTurn = absl::Milliseconds(200);
-constexpr absl::Duration kLaterTurn = absl::Seconds(2);
+// A read cannot be withdrawn, and nothing tells an idle caller from one that is sending, so a turn
+// at receiving lapses.
+constexpr absl::Duration kReceivingTurn = absl::Milliseconds(200);
 
 // About what the rows will take of the budget.
 size_t HeldBytes(const mapping::MappedBatch& rows) {
@@ -39,7 +41,8 @@ size_t LikelyResultBytes(const write::Batch& batch) {
 
 }  // namespace
 
-void WriteCall::Begin() { ReadInTurn(backend_.limits.message_bytes / 2, kFirstTurn); }
+// The first message could have any size.
+void WriteCall::Begin() { ReadInTurn(backend_.limits.message_bytes / 2); }
 
 void WriteCall::ReadWhenRoom() {
   {
@@ -50,27 +53,36 @@ void WriteCall::ReadWhenRoom() {
   }
   stream_->WhenRoom([call = Share(this)] {
     if (call->last_batch_bytes_ <= kStreamWindowBytes) return call->Read();
-    call->ReadInTurn(call->last_batch_bytes_, kLaterTurn);
+    call->ReadInTurn(call->last_batch_bytes_);
   });
 }
 
-void WriteCall::ReadInTurn(size_t expected_bytes, absl::Duration lapse) {
-  backend_.intake.Reserve(expected_bytes, lapse, [call = Share(this)](Intake::Turn turn) {
-    if (call->Ended()) return;
-    // Those whose turn came first may have filled the budget.
-    if (call->stream_ && !call->stream_->HasRoom()) return call->ReadWhenRoom();
-    call->turn_ = std::move(turn);
-    call->Read();
-  });
+void WriteCall::ReadInTurn(size_t expected_bytes) {
+  backend_.receiving.Reserve(expected_bytes, kReceivingTurn,
+                             [call = Share(this)](Turns::Turn turn) {
+                               if (call->Ended()) return;
+                               // Those whose turn came first may have filled the budget.
+                               if (call->stream_ && !call->stream_->HasRoom())
+                                 return call->ReadWhenRoom();
+                               call->turn_ = std::move(turn);
+                               call->Read();
+                             });
 }
 
 void WriteCall::OnMessage(grpc::ByteBuffer& message) {
   if (message.Length() <= kInlineMessageBytes) return Admit(message);
-  backend_.cpu.Post([call = Share(this), message]() mutable { call->Admit(message); });
+  message_.Swap(&message);
+  // Its size is known now, and it must count for as long as it waits.
+  turn_ = backend_.receiving.Seize(message_.Length());
+  backend_.translating.Reserve(
+      message_.Length(), absl::InfiniteDuration(), [call = Share(this)](Turns::Turn turn) {
+        call->backend_.cpu.Post([call, turn = std::move(turn)] { call->Admit(call->message_); });
+      });
 }
 
 void WriteCall::Admit(grpc::ByteBuffer& message) {
-  Intake::Turn turn = std::move(turn_);
+  Turns::Turn turn = std::move(turn_);
+  if (Ended()) return;
   IncomingBatch incoming;
   absl::StatusOr<write::Batch> batch = Translate(message, incoming);
   if (!Expect(batch.ok() ? LikelyResultBytes(*batch) : 0)) return;
@@ -95,15 +107,11 @@ absl::StatusOr<write::Batch> WriteCall::Translate(grpc::ByteBuffer& message,
   const v1::WriteBatchRequest& header = incoming.header();
   ASSIGN_OR_RETURN(const auto pipeline, JoinPipeline(header));
   ASSIGN_OR_RETURN(const Entity* entity, pipeline->FindEntity(header.entity()));
+  RETURN_IF_ERROR(CheckOverdraft(bytes.size()));
   const mapping::EntityMapper& mapper = *entity->mapper;
   ASSIGN_OR_RETURN(auto rows, incoming.Translate(mapper, backend_.limits.translated_bytes));
   last_batch_bytes_ = std::max(bytes.size(), HeldBytes(rows));
-  // A first read, or one that waited on an idle caller, was started without knowing of room.
-  if (last_batch_bytes_ > kStreamWindowBytes && !stream_->HasRoom() &&
-      backend_.budget.used() + last_batch_bytes_ > backend_.limits.overdrawn_bytes) {
-    return MakeError(v1::ERROR_CODE_AGENT_BUSY, "The agent's memory budget is full",
-                     "Send the batch again later, or raise the agent's memoryBudgetBytes.");
-  }
+  RETURN_IF_ERROR(CheckOverdraft(last_batch_bytes_));
   return write::Batch{.entity = header.entity(),
                       .database = mapper.database(),
                       .checkpoint = header.checkpoint(),
@@ -114,6 +122,20 @@ absl::StatusOr<write::Batch> WriteCall::Translate(grpc::ByteBuffer& message,
                                   .insert_conflict = mapper.settings().insert_conflict_strategy(),
                                   .merger = entity->merger},
                       .rows = std::move(rows)};
+}
+
+// A first read, or one that waited on an idle caller, was started without knowing of room.
+absl::Status WriteCall::CheckOverdraft(size_t bytes) const {
+  const size_t used = backend_.budget.used();
+  if (bytes <= kStreamWindowBytes || used + bytes <= backend_.limits.overdrawn_bytes) {
+    return absl::OkStatus();
+  }
+  // The room that a full budget keeps for pipelines that hold little is not for huge batches.
+  if (stream_->HasRoom() && (used < backend_.limits.budget_bytes || bytes <= kOrdinaryBatchBytes)) {
+    return absl::OkStatus();
+  }
+  return MakeError(v1::ERROR_CODE_AGENT_BUSY, "The agent's memory budget is full",
+                   "Send the batch again later, or raise the agent's memoryBudgetBytes.");
 }
 
 absl::StatusOr<std::shared_ptr<const Pipeline>> WriteCall::JoinPipeline(

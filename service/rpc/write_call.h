@@ -26,10 +26,11 @@ class WriteCall final : public Call {
   void OnEnd() override;
 
   void ReadWhenRoom();
-  void ReadInTurn(size_t expected_bytes, absl::Duration lapse);
+  void ReadInTurn(size_t expected_bytes);
   void Admit(grpc::ByteBuffer& message);
   absl::StatusOr<write::Batch> Translate(grpc::ByteBuffer& message, IncomingBatch& incoming);
   absl::StatusOr<std::shared_ptr<const Pipeline>> JoinPipeline(const v1::WriteBatchRequest& header);
+  absl::Status CheckOverdraft(size_t bytes) const;
   // Notes that a result is owed. False if the stream takes no more batches.
   bool Expect(size_t result_bytes);
   void OnResult(const v1::WriteBatchResponse& result);
@@ -43,7 +44,8 @@ class WriteCall final : public Call {
   // Only the loop touches these.
   std::shared_ptr<const Pipeline> pipeline_;
   std::shared_ptr<write::Stream> stream_;
-  Intake::Turn turn_;
+  Turns::Turn turn_;
+  grpc::ByteBuffer message_;
   size_t last_batch_bytes_ = 0;
 
   base::Mutex mutex_;

@@ -58,7 +58,7 @@ class MemoryTest : public ConfiguredAgentTest {
  protected:
   void Stall() {
     proxy.StopRecording();
-    proxy.Inject("", Fault::Hold(gate), FaultProxy::kAlways);
+    proxy.Inject("_bulk_docs", Fault::Hold(gate), FaultProxy::kAlways);
   }
 
   v1::WriteBatchRequest Sized(size_t bytes, const std::string& prefix) const {
@@ -114,6 +114,20 @@ TEST_F(MemoryTest, ManyCallersPushTheLargestMessagesAtAStalledServer) {
   }
   AwaitStandstill();
   EXPECT_GE(sent, 4);
+  ExpectOthersAreServed();
+  ExpectPeakUnder(256);
+}
+
+TEST_F(MemoryTest, ManyPipelinesPushTheLargestMessagesAtAStalledServer) {
+  Stall();
+  for (int i = 0; i < 24; ++i) {
+    const std::string name = std::to_string(i);
+    ASSERT_OK(agent.Configure(proxy.credentials(), db.name(), "pipeline_id: '" + name + "'"));
+    auto batch = Sized(16 * kMiB, name);
+    batch.set_pipeline_id(name);
+    pushers.emplace_back(agent, name).Push(std::move(batch), sent);
+  }
+  AwaitStandstill();
   ExpectOthersAreServed();
   ExpectPeakUnder(256);
 }

@@ -12,24 +12,23 @@
 
 namespace couchdb_agent::rpc {
 
-// Makes streams take turns at receiving large messages. gRPC takes a whole message in as soon as a
-// read is started, before the write budget can count it, so a hundred streams that all found room
-// would otherwise buffer a hundred messages at once.
-//
-// A read cannot be withdrawn, and nothing tells an idle caller from one that is sending. A turn
-// therefore lapses after a while, so that idle streams do not keep the others out. Thread-safe.
-class Intake {
+// Bounds the bytes that some step of the work holds at once, by making it wait its turn.
+// Thread-safe.
+class Turns {
  public:
   // Ends when its last copy goes, unless it has lapsed.
   using Turn = std::shared_ptr<void>;
 
-  // `clock` is shut down, and the intake's turns have ended, before the intake goes.
-  Intake(size_t allowance_bytes, couch::Transport& clock)
+  // `clock` is shut down, and every turn has ended, before this object goes.
+  Turns(size_t allowance_bytes, couch::Transport& clock)
       : allowance_(allowance_bytes), clock_(clock) {}
 
   // Calls `granted`, possibly at once, when `bytes` fit beside the turns under way. Turns are
-  // granted in the order in which they were asked for.
+  // granted in the order in which they were asked for. After `lapse` a turn no longer counts.
   void Reserve(size_t bytes, absl::Duration lapse, std::function<void(Turn)> granted);
+
+  // A turn that neither waits nor lapses, for bytes that are already here.
+  Turn Seize(size_t bytes);
 
  private:
   struct Waiter {

@@ -1,10 +1,10 @@
-#include "service/rpc/intake.h"
+#include "service/rpc/turns.h"
 
 #include <utility>
 
 namespace couchdb_agent::rpc {
 
-void Intake::Reserve(size_t bytes, absl::Duration lapse, std::function<void(Turn)> granted) {
+void Turns::Reserve(size_t bytes, absl::Duration lapse, std::function<void(Turn)> granted) {
   {
     base::MutexLock lock(mutex_);
     waiters_.push_back({bytes, lapse, std::move(granted)});
@@ -12,7 +12,12 @@ void Intake::Reserve(size_t bytes, absl::Duration lapse, std::function<void(Turn
   Grant();
 }
 
-void Intake::Grant() {
+Turns::Turn Turns::Seize(size_t bytes) {
+  base::MutexLock lock(mutex_);
+  return Begin({bytes, absl::InfiniteDuration()});
+}
+
+void Turns::Grant() {
   base::MutexLock lock(mutex_);
   // A waiter may hand its turn straight back; the loop that is running then serves the next.
   if (std::exchange(granting_, true)) return;
@@ -28,7 +33,7 @@ void Intake::Grant() {
   if (!waiters_.empty()) LookAgainSoon();
 }
 
-bool Intake::Fits(size_t bytes) const {
+bool Turns::Fits(size_t bytes) const {
   const absl::Time now = clock_.Now();
   size_t reserved = 0;
   for (const Reservation& reservation : reservations_) {
@@ -37,7 +42,7 @@ bool Intake::Fits(size_t bytes) const {
   return reserved == 0 || reserved + bytes <= allowance_;
 }
 
-Intake::Turn Intake::Begin(const Waiter& waiter) {
+Turns::Turn Turns::Begin(const Waiter& waiter) {
   const auto reservation =
       reservations_.insert(reservations_.end(), {waiter.bytes, clock_.Now() + waiter.lapse});
   return {this, [this, reservation](void*) {
@@ -49,7 +54,7 @@ Intake::Turn Intake::Begin(const Waiter& waiter) {
           }};
 }
 
-void Intake::LookAgainSoon() {
+void Turns::LookAgainSoon() {
   if (std::exchange(timer_set_, true)) return;
   clock_.After(absl::Milliseconds(20), [this] {
     {

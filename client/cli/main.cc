@@ -1,5 +1,7 @@
+#include "client/cli/changes_command.h"
 #include "client/cli/command.h"
 #include "client/cli/input_commands.h"
+#include "client/cli/kafka_command.h"
 #include "client/cli/server_commands.h"
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
@@ -7,6 +9,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   CommandLine line;
   AddLoadCommand(line);
   AddVerifyCommand(line);
+  AddChangesCommand(line);
+  AddKafkaCommands(line);
   AddServerCommands(line);
   return static_cast<int>(line.Main(argc, argv));
 }

@@ -22,7 +22,8 @@ struct Origin {
 // handed out and at most one more. It owns no thread, never blocks, and any thread may call it.
 //
 // The first response comes without waiting for a change, and from `now` it is empty and says
-// where that is. No response holds a change of another creation of the database than its `instance`.
+// where that is. No response holds a change of another creation of the database than its
+// `instance`.
 class Feed {
  public:
   // A response; nothing at the end of a feed that does not follow; or why the feed stopped.

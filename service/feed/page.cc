@@ -54,10 +54,10 @@ absl::Status UnreadablePage(std::string_view why) {
 }  // namespace
 
 absl::Status OversizedDocument(std::string_view id) {
-  return MakeError(v1::ERROR_CODE_TOO_LARGE,
-                   fmt::format("Document {} does not fit a message of {} bytes", id,
-                               kDefaultMaxMessageBytes),
-                   "Make the document smaller, or leave it out with a selector.");
+  return MakeError(
+      v1::ERROR_CODE_TOO_LARGE,
+      fmt::format("Document {} does not fit a message of {} bytes", id, kDefaultMaxMessageBytes),
+      "Make the document smaller, or leave it out with a selector.");
 }
 
 absl::StatusOr<Page> ParsePage(std::string& reply, bool with_bodies) {

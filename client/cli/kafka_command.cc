@@ -1,0 +1,132 @@
+#include "client/cli/kafka_command.h"
+
+#include <prometheus/text_serializer.h>
+
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "client/cli/console.h"
+#include "client/kafka/sink.h"
+#include "client/kafka/source.h"
+#include "client/lib/files.h"
+#include "proto/support/status_macros.h"
+#include "service/metrics/http_server.h"
+
+namespace couchsync::cli {
+namespace {
+
+using couchdb_agent::metrics::HttpServer;
+
+constexpr char kSinkExamples[] = R"(  couchsync kafka-sink --config sink.properties
+
+  where sink.properties holds:
+    name=orders
+    bootstrap.servers=localhost:9092
+    topics=orders
+    sink-topics-to-databases-mapping=orders/orders
+    topics-to-id-fields-mapping=orders/id)";
+
+constexpr char kSourceExamples[] = R"(  couchsync kafka-source --config source.properties
+
+  where source.properties holds:
+    name=orders
+    bootstrap.servers=localhost:9092
+    source-topics-to-databases-mapping=order-changes/orders
+    databases-to-changes-since-mapping=orders/now)";
+
+struct KafkaFlags {
+  std::string config;
+  std::string metrics_listen;
+};
+
+// How to run a sink, or a source.
+template <typename Config>
+struct Connector {
+  absl::StatusOr<Config> (*parse)(std::string_view);
+  std::vector<v1::Entity> (*entities)(const Config&);
+  absl::Status (*run)(const Config&, Pipeline&, kafka::Monitor&, const std::stop_token&);
+};
+
+// The command line wins over the file, and the file over the environment.
+void MergeConnection(kafka::CommonConfig file, ConnectionFlags& flags) {
+  const char* const inherited_url = std::getenv("COUCHDB_URL");
+  if (file.settings.contains("host") && inherited_url != nullptr &&
+      flags.couchdb_url == inherited_url) {
+    flags.couchdb_url.clear();
+  }
+  if (!flags.couchdb_url.empty() && file.settings.contains("host")) {
+    for (const char* name : {"host", "port", "enableTls"}) file.settings.erase(name);
+  }
+  for (const auto& [name, value] : file.settings) {
+    flags.settings.insert(flags.settings.begin(), name + "=" + value);
+  }
+  if (!file.username.empty()) flags.user = file.username;
+  if (!file.password.empty()) flags.password = file.password;
+  if (flags.ca_file.empty()) flags.ca_file = file.truststore_path;
+  if (!file.truststore_password.empty()) flags.ca_password = file.truststore_password;
+}
+
+absl::StatusOr<std::unique_ptr<HttpServer>> ServeMonitor(const std::string& address,
+                                                         kafka::Monitor& monitor) {
+  if (address.empty()) return nullptr;
+  return HttpServer::Start(
+      address,
+      {.metrics =
+           [&] { return prometheus::TextSerializer().Serialize(monitor.registry.Collect()); },
+       .ready = [&] { return monitor.ready.load(); }});
+}
+
+template <typename Config>
+absl::StatusOr<ExitCode> RunConnector(const Connector<Config>& connector, const KafkaFlags& flags,
+                                      Session& session) {
+  const absl::StatusOr<std::string> text = ReadFile(flags.config);
+  if (!text.ok()) return AsUsageError(text.status());
+  const absl::StatusOr<Config> config = connector.parse(*text);
+  if (!config.ok()) {
+    return UsageError(flags.config + ": " + couchdb_agent::Message(config.status()) + ".");
+  }
+  MergeConnection(config->common, session.flags());
+
+  kafka::Monitor monitor;
+  monitor.log = Note;
+  ASSIGN_OR_RETURN(const auto server, ServeMonitor(flags.metrics_listen, monitor));
+  const auto pipeline = session.Open(config->common.name, connector.entities(*config));
+  absl::Status status = pipeline.status();
+  if (status.ok()) {
+    status = connector.run(*config, **pipeline, monitor, session.stop());
+    const bool from_agent = couchdb_agent::HasCode(status, v1::ERROR_CODE_REQUEST_REJECTED);
+    if (absl::IsInvalidArgument(status) && !from_agent) return AsUsageError(status);
+  }
+  if (!(absl::IsCancelled(status) && session.stop().stop_requested())) RETURN_IF_ERROR(status);
+  return ExitCode::kDone;
+}
+
+template <typename Config>
+void AddConnector(CommandLine& line, const char* name, const char* description,
+                  const char* examples, Connector<Config> connector) {
+  const auto flags = std::make_shared<KafkaFlags>();
+  CLI::App& app = line.Add(name, description, examples, [connector, flags](Session& session) {
+    return RunConnector(connector, *flags, session);
+  });
+  app.add_option("--config", flags->config, "A Java properties file")
+      ->required()
+      ->type_name("FILE");
+  app.add_option("--metrics-listen", flags->metrics_listen, "Serve /metrics, /healthz and /readyz")
+      ->type_name("HOST:PORT");
+}
+
+}  // namespace
+
+void AddKafkaCommands(CommandLine& line) {
+  AddConnector<kafka::SinkConfig>(line, "kafka-sink", "Write Kafka topics to databases",
+                                  kSinkExamples,
+                                  {kafka::ParseSinkConfig, kafka::SinkEntities, kafka::RunSink});
+  AddConnector<kafka::SourceConfig>(
+      line, "kafka-source", "Publish databases' changes to Kafka topics", kSourceExamples,
+      {kafka::ParseSourceConfig, kafka::SourceEntities, kafka::RunSource});
+}
+
+}  // namespace couchsync::cli

@@ -1,0 +1,2 @@
+# Needs no GoogleTest, so that the benchmark can use it.
+add_module(kafka_support DIRECTORY support PUBLIC test_support PkgConfig::rdkafka)

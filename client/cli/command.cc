@@ -35,7 +35,8 @@ void AddConnectionFlags(CLI::App& app, ConnectionFlags& flags, const std::string
   AddRepeatedOption(app, "--set", flags.settings, "A setting; see couchsync --help-settings")
       ->type_name("NAME=VALUE")
       ->group(group);
-  text("--agent", flags.agent.address, "HOST:PORT", "A running agent, in place of the embedded one");
+  text("--agent", flags.agent.address, "HOST:PORT",
+       "A running agent, in place of the embedded one");
   app.add_flag("--agent-tls", flags.agent.tls, "Reach the agent over TLS")->group(group);
   text("--agent-ca", flags.agent.ca_file, "FILE", "The agent's certificate authority (PEM)");
   text("--agent-cert", flags.agent.certificate_file, "FILE", "A client certificate (PEM)");
@@ -71,8 +72,7 @@ CommandLine::CommandLine()
   app_.get_formatter()->column_width(32);
   app_.set_version_flag("--version", "couchsync " COUCHSYNC_VERSION, "Print the version and exit");
   app_.add_flag_callback(
-      "--help-settings",
-      [] { throw CLI::CallForVersion(couchdb_agent::DescribeSettings(), 0); },
+      "--help-settings", [] { throw CLI::CallForVersion(couchdb_agent::DescribeSettings(), 0); },
       "List the settings that --set takes and exit");
   app_.require_subcommand(0, 1);
   app_.footer(kProgramFooter);
@@ -112,6 +112,10 @@ ExitCode CommandLine::Main(int argc, char** argv) {
     status.Update(FlushOutput());
     if (status.ok()) return *result;
     Note("couchsync: " + couchdb_agent::Message(status));
+    if (session.anonymous() &&
+        couchdb_agent::HasCode(status, v1::ERROR_CODE_AUTHENTICATION_FAILED)) {
+      Note("To log in, set COUCHDB_USER and COUCHDB_PASSWORD.");
+    }
     return ExitCodeOf(status);
   }
   std::cerr << app_.help();

@@ -3,6 +3,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -23,7 +25,13 @@ void EraseStatus() {
 }
 
 absl::Status OutputStatus() {
-  return std::ferror(stdout) ? FileError("write", "standard output") : absl::OkStatus();
+  if (!std::ferror(stdout)) return absl::OkStatus();
+  if (errno == EPIPE) {
+    // A reader such as `head` has seen enough: end silently, as other programs do.
+    std::signal(SIGPIPE, SIG_DFL);
+    std::raise(SIGPIPE);
+  }
+  return FileError("write", "standard output");
 }
 
 }  // namespace

@@ -47,9 +47,9 @@ absl::Status Delivery::OnResult(const v1::WriteBatchResponse& result) {
 }
 
 int Delivery::max_batch_rows() const {
-  const double usual = BatchRules().max_rows;
-  if (options_.rows_per_second == 0) return static_cast<int>(usual);
-  return static_cast<int>(std::clamp(options_.rows_per_second / 10, 1.0, usual));
+  const int usual = BatchRules().max_rows;
+  return options_.rows_per_second == 0 ? usual
+                                       : std::clamp(options_.rows_per_second / 10, 1, usual);
 }
 
 void Delivery::Pace(int rows) {
@@ -58,8 +58,7 @@ void Delivery::Pace(int rows) {
   // Time spent idle earns no burst.
   next_send_ = std::max(next_send_, now);
   SleepFor(next_send_ - now, options_.stop);
-  next_send_ += std::chrono::duration_cast<std::chrono::nanoseconds>(
-      std::chrono::duration<double>(rows / options_.rows_per_second));
+  next_send_ += std::chrono::nanoseconds(std::chrono::seconds(rows)) / options_.rows_per_second;
 }
 
 }  // namespace couchsync::cli

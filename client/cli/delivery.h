@@ -13,8 +13,8 @@ namespace couchsync::cli {
 
 struct DeliveryOptions {
   size_t window_bytes = WriterOptions().window_bytes;
-  double rows_per_second = 0;  // 0 is no cap.
-  std::stop_token stop;        // Ends the waits of the cap.
+  int rows_per_second = 0;  // 0 is no cap.
+  std::stop_token stop;     // Ends the waits of the cap.
 };
 
 // Writes batches, no faster than a cap, and brings each result together with its batch's origins.

@@ -11,7 +11,8 @@
 namespace couchsync::cli {
 namespace {
 
-constexpr char kLoadExamples[] = R"(  couchsync load customers.csv --db customers --key id --type born=date
+constexpr char kLoadExamples[] =
+    R"(  couchsync load customers.csv --db customers --key id --type born=date
   couchsync load lines.jsonl.gz --db lines --key order,line --dead-letter bad.jsonl
   couchsync load products.csv --db products --key sku --prune
   couchsync load events.json --format debezium --key id
@@ -19,7 +20,8 @@ constexpr char kLoadExamples[] = R"(  couchsync load customers.csv --db customer
 
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 some rows refused.)";
 
-constexpr char kVerifyExamples[] = R"(  couchsync verify customers.csv --db customers --key id --type born=date
+constexpr char kVerifyExamples[] =
+    R"(  couchsync verify customers.csv --db customers --key id --type born=date
 
 Give the options that the load had. Exit codes: 0 equal, 1 failed, 2 wrong usage,
 3 differences found.)";
@@ -35,7 +37,8 @@ void AddInputFlags(CLI::App& app, InputFlags& flags) {
   app.add_option("FILE", flags.path, "The input, gzipped or not; - is standard input")
       ->type_name("")
       ->required();
-  one("--db", flags.db, "NAME", "The database; Debezium events can name their own");
+  one("--db", flags.db, "NAME", "The database; Debezium events can name their own")
+      ->check([](const std::string& name) { return name.empty() ? "The name is empty" : ""; });
   many("--key", flags.keys, "COL[,COL]", "The columns that make the document id [_id]");
   one("--format", flags.format, "FORMAT", "csv, tsv, json, jsonl or debezium [detected]");
   one("--op", flags.op, "OP", "upsert, insert, merge or delete [upsert]");
@@ -76,7 +79,7 @@ void AddLoadFlags(CLI::App& app, LoadOptions& options) {
       ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""))
       ->type_name("N");
   app.add_option("--rate", options.rate, "Write at most this many rows a second")
-      ->check(CLI::Range(0.001, 1e9).description(""))
+      ->check(CLI::Range(1, 1'000'000'000).description(""))
       ->type_name("N");
   app.add_flag("--resume", options.resume, "Go on where an interrupted load stopped");
   app.add_option("--resume-file", options.resume_file, "Keep the position in this file")

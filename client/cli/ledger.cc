@@ -1,5 +1,7 @@
 #include "client/cli/ledger.h"
 
+#include <utility>
+
 #include "client/cli/console.h"
 #include "client/cli/text.h"
 #include "fmt/format.h"
@@ -18,6 +20,9 @@ Position Ledger::position() const {
 }
 
 absl::Status Ledger::Settle(Origins& origins, const v1::WriteBatchResponse& result) {
+  if (options_.prune && std::cmp_not_equal(result.ids_size(), origins.lines.size())) {
+    return absl::InternalError("The agent did not name every row's document, as --prune needs.");
+  }
   origins.Refuse(result.refused());
   SettleDoubtful(origins, result);
   RETURN_IF_ERROR(refusals_.Add(origins.refused));
@@ -47,9 +52,10 @@ void Ledger::SettleDoubtful(Origins& origins, const v1::WriteBatchResponse& resu
   }
   for (const v1::Refusal& row : result.doubtful()) {
     ++summary_.doubtful;
-    Note(fmt::format("Doubtful {}: this insert was sent again and met a different document, which "
-                     "is either a later change or a duplicate. The document was kept.",
-                     DescribeRow(origins.lines.at(row.index()), row.id())));
+    Note(
+        fmt::format("Doubtful {}: this insert was sent again and met a different document, which "
+                    "is either a later change or a duplicate. The document was kept.",
+                    DescribeRow(origins.lines.at(row.index()), row.id())));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <filesystem>
 #include <optional>
 #include <thread>
 
@@ -53,9 +54,13 @@ class LoadJob {
     RETURN_IF_ERROR(FindPosition());
     if (!options_.dead_letter.empty()) {
       RETURN_IF_ERROR(ledger_.refusals().KeepIn(options_.dead_letter, input_));
+      if (std::error_code error;
+          std::filesystem::equivalent(options_.dead_letter, options_.resume_file, error)) {
+        return UsageError("--dead-letter and --resume-file need a file each.");
+      }
     }
     absl::Status status = RunPhases();
-    if (!status.ok() && session_.stop().stop_requested()) status = InterruptedError();
+    if (!status.ok() && stop_.stop_requested()) status = InterruptedError();
     if (status.ok() && resume_) resume_->Remove();
     if (!status.ok()) SayHowToGoOn();
     return status;
@@ -84,13 +89,13 @@ class LoadJob {
       return UsageError("Only the load of a file can be resumed, not that of a pipe.");
     }
     ASSIGN_OR_RETURN(file_version_, FileVersion(input_.path));
-    resume_.emplace(options_.resume_file,
-                    ResumeFile::Identity{
-                        .input = input_.path,
-                        .version = file_version_,
-                        .place = target_.place(),
-                        .options = fmt::format("{} {} {} {}", input_.Fingerprint(), options_.cdc,
-                                               sorts_, options_.truncate)});
+    resume_.emplace(
+        options_.resume_file,
+        ResumeFile::Identity{.input = input_.path,
+                             .version = file_version_,
+                             .place = target_.place(),
+                             .options = fmt::format("{} {} {} {}", input_.Fingerprint(),
+                                                    options_.cdc, sorts_, options_.truncate)});
     if (!options_.resume) return resume_->CheckReplaceable();
 
     ASSIGN_OR_RETURN(const Position position, resume_->Read());
@@ -106,10 +111,7 @@ class LoadJob {
   }
 
   absl::Status CheckDatabaseRemains() {
-    v1::TestConnectionRequest request;
-    request.set_pipeline_id(target_.pipeline().id());
-    ASSIGN_OR_RETURN(const auto server,
-                     target_.pipeline().agent().TestConnection(request, session_.stop()));
+    ASSIGN_OR_RETURN(const auto server, target_.pipeline().TestConnection(stop_));
     for (const v1::DatabaseAccess& access : server.databases()) {
       if (access.exists()) continue;
       return absl::FailedPreconditionError(
@@ -122,9 +124,9 @@ class LoadJob {
 
   absl::Status Spool() {
     if (input_.is_stdin()) GiveReceipt(STDIN_FILENO, kReceiptForEverything);
-    const std::stop_callback on_stop(session_.stop(), [this] { reader_.Interrupt(); });
+    const std::stop_callback on_stop(stop_, [this] { reader_.Interrupt(); });
     std::optional<InputCheck> check;
-    if (options_.truncate && !resumed()) check.emplace(target_, options_, session_.stop());
+    if (options_.truncate && !resumed()) check.emplace(target_, options_, stop_);
     progress_.Begin(check ? "Checking" : "Reading");
     spool_.emplace(!options_.dead_letter.empty());
     RETURN_IF_ERROR(reader_.ForEach([&](formats::Record& record) {
@@ -135,13 +137,13 @@ class LoadJob {
     }));
     if (check) RETURN_IF_ERROR(check->Finish());
     // The signal that stops this program may have cut its pipe short too.
-    return session_.stop().stop_requested() ? InterruptedError() : absl::OkStatus();
+    return stop_.stop_requested() ? InterruptedError() : absl::OkStatus();
   }
 
   absl::Status Truncate() {
     progress_.Begin("Truncating");
     ASSIGN_OR_RETURN(const v1::TruncateResponse done,
-                     target_.pipeline().Truncate(input_.entity.name(), session_.stop()));
+                     target_.pipeline().Truncate(input_.entity.name(), stop_));
     if (done.skipped()) Note("The database was not truncated: truncateStrategy is SKIP.");
     summary_.truncated += done.deleted();
     return absl::OkStatus();
@@ -149,7 +151,7 @@ class LoadJob {
 
   absl::Status Write() {
     progress_.Begin("Loading", summary_.resumed_after);
-    DeliveryOptions delivery_options{.rows_per_second = options_.rate, .stop = session_.stop()};
+    DeliveryOptions delivery_options{.rows_per_second = options_.rate, .stop = stop_};
     if (spool_) delivery_options.window_bytes = kSortedWindowBytes;
     Delivery delivery(target_.pipeline(), delivery_options,
                       [this](Origins& origins, const v1::WriteBatchResponse& result) {
@@ -160,7 +162,7 @@ class LoadJob {
     Writer& writer = delivery.writer();
     const std::stop_callback on_failure(writer.ended(), [this] { reader_.Interrupt(); });
     std::jthread stopper;
-    const std::stop_callback on_stop(session_.stop(), [&] {
+    const std::stop_callback on_stop(stop_, [&] {
       stopper = std::jthread([&](const std::stop_token& done) { WindDown(writer, done); });
     });
 
@@ -171,7 +173,9 @@ class LoadJob {
                      .drain = [&] { return writer.Flush(); }},
                     [&](Batch& batch) { return Send(batch, delivery); });
     Batcher earlier(target_, {}, [this](Batch& batch) { return RecallIds(batch); });
-    const auto take = [&](formats::Record& record) { return Take(record, batcher, earlier, writer); };
+    const auto take = [&](formats::Record& record) {
+      return Take(record, batcher, earlier, writer);
+    };
     absl::Status status =
         spool_ ? spool_->ForEach(take) : reader_.ForEach(take, [&] { return batcher.Send(); });
 
@@ -180,7 +184,7 @@ class LoadJob {
     RETURN_IF_ERROR(writer.Flush());
     RETURN_IF_ERROR(status);
     spool_.reset();
-    return session_.stop().stop_requested() ? InterruptedError() : absl::OkStatus();
+    return stop_.stop_requested() ? InterruptedError() : absl::OkStatus();
   }
 
   // Changes that were taken from a pipe exist nowhere else, so they are all written first.
@@ -215,7 +219,8 @@ class LoadJob {
       ASSIGN_OR_RETURN(const v1::TruncateResponse done, writer.Truncate(batcher.entity()));
       return ledger_.SettleTruncate(done);
     }
-    if (record.kind == Kind::kRefused && ++unreadable_ > options_.max_refusals.value_or(INT64_MAX)) {
+    if (record.kind == Kind::kRefused &&
+        ++unreadable_ > options_.max_refusals.value_or(INT64_MAX)) {
       // The ledger is sure to stop the load, so send nothing that comes later.
       RETURN_IF_ERROR(batcher.Send());
       return writer.Flush();
@@ -233,7 +238,7 @@ class LoadJob {
 
   // --prune must keep the documents of the rows that an earlier run wrote, too.
   absl::Status RecallIds(Batch& batch) {
-    ASSIGN_OR_RETURN(const auto preview, PreviewBatch(target_, batch, false, session_.stop()));
+    ASSIGN_OR_RETURN(const auto preview, PreviewBatch(target_, batch, false, stop_));
     for (const auto& row : preview.rows()) RETURN_IF_ERROR(ledger_.ids().Add(row.id()));
     return absl::OkStatus();
   }
@@ -252,10 +257,11 @@ class LoadJob {
   }
 
   void SayHowToGoOn() {
-    const bool stopped = session_.stop().stop_requested();
-    const bool worth_saying = stopped || summary_.rows > 0;
-    if (ledger_.saving() && resume_->Save(ledger_.position()).ok() && resume_->usable()) {
-      if (worth_saying) Note("To go on from here, run the same command with --resume.");
+    const bool stopped = stop_.stop_requested();
+    if (ledger_.saving() && !stopped && ledger_.position().records == 0) {
+      resume_->Remove();
+    } else if (ledger_.saving() && resume_->Save(ledger_.position()).ok() && resume_->usable()) {
+      Note("To go on from here, run the same command with --resume.");
     } else if (stopped && drains_) {
       Note("To go on, send the changes that follow these rows.");
     } else if (stopped) {

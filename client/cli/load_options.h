@@ -19,7 +19,7 @@ struct LoadOptions {
   std::string resume_file;
   std::string dead_letter;
   std::optional<int64_t> max_refusals;
-  double rate = 0;
+  int rate = 0;
 };
 
 }  // namespace couchsync::cli

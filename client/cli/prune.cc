@@ -28,16 +28,15 @@ absl::Status Prune(Session& session, const Input& input, const LoadOptions& opti
                    Target::Open(session, by_id, record.table.get(), Target::Server::kChecked));
 
   Refusals refusals;
-  Delivery delivery(target->pipeline(),
-                    {.window_bytes = size_t{16} << 20,
-                     .rows_per_second = options.rate,
-                     .stop = session.stop()},
-                    [&](Origins& origins, const v1::WriteBatchResponse& result) {
-                      pruned += result.deleted();
-                      progress.Advance(origins.records);
-                      origins.Refuse(result.refused());
-                      return refusals.Add(origins.refused);
-                    });
+  Delivery delivery(
+      target->pipeline(),
+      {.window_bytes = size_t{16} << 20, .rows_per_second = options.rate, .stop = session.stop()},
+      [&](Origins& origins, const v1::WriteBatchResponse& result) {
+        pruned += result.deleted();
+        progress.Advance(origins.records);
+        origins.Refuse(result.refused());
+        return refusals.Add(origins.refused);
+      });
   const std::stop_callback on_stop(session.stop(), [&] { delivery.writer().Cancel(); });
   Batcher batcher(*target, {.max_rows = delivery.max_batch_rows(), .cdc = true},
                   [&](Batch& batch) { return delivery.Send(batch); });

@@ -16,7 +16,8 @@
 namespace couchsync::cli {
 namespace {
 
-// How many rows are named where more would not be read: on a terminal, or beside a dead-letter file.
+// How many rows are named where more would not be read: on a terminal, or beside a dead-letter
+// file.
 constexpr int64_t kMostNamed = 100;
 
 // Every dead letter starts with the name of the same member.

@@ -40,9 +40,10 @@ absl::StatusOr<int64_t> Repeats::Report() {
     AddInOrder(entry.key, line);
   }
   if (count_ > 0) {
-    Note(fmt::format("Warning: {} repeated an earlier row's key, such as {}. Rows with one key are "
-                     "one document: check that --key names every key column.",
-                     Counted(count_, "row"), example_));
+    Note(
+        fmt::format("Warning: {} repeated an earlier row's key, such as {}. Rows with one key are "
+                    "one document: check that --key names every key column.",
+                    Counted(count_, "row"), example_));
   }
   return count_;
 }

@@ -34,15 +34,20 @@ std::string DefaultResumePath(const ResumeFile::Identity& identity) {
 
 // Fails for a file that is not ours, so that a mistyped --resume-file is never overwritten.
 absl::StatusOr<google::protobuf::Struct> ReadResumeFields(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-  google::protobuf::Struct saved;
-  if (text.empty()) return absl::NotFoundError("");
-  if (!google::protobuf::util::JsonStringToMessage(text, &saved).ok() ||
-      !saved.fields().contains("couchsyncResume")) {
-    return UsageError(
-        fmt::format("{} is not a resume file. Remove it, or give --resume-file another.", path));
+  constexpr uintmax_t kLargestResumeFile = 4096;
+  std::error_code error;
+  if (!std::filesystem::exists(path, error)) return absl::NotFoundError(path);
+  // Anything but a regular file has the largest size.
+  if (std::filesystem::file_size(path, error) <= kLargestResumeFile) {
+    ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+    if (text.empty()) return absl::NotFoundError(path);
+    google::protobuf::Struct saved;
+    if (google::protobuf::util::JsonStringToMessage(text, &saved).ok() &&
+        saved.fields().contains("couchsyncResume")) {
+      return saved;
+    }
   }
-  return saved;
+  return UsageError(fmt::format("{} is not a resume file. Give --resume-file another path.", path));
 }
 
 }  // namespace
@@ -95,13 +100,13 @@ absl::Status ResumeFile::Save(const Position& position) {
   if (!chosen_) {
     std::filesystem::create_directories(std::filesystem::path(path_).parent_path(), ignored);
   }
-  const absl::Status status = ReplaceFile(
-      path_, fmt::format(R"({{"couchsyncResume":{},"inputVersion":"{}","job":"{}",)"
-                         R"("records":{},"refused":{}}})"
-                         "\n",
-                         kResumeFormat, identity_.version,
-                         ShortHash(identity_.place + identity_.options), position.records,
-                         position.refused));
+  const absl::Status status =
+      ReplaceFile(path_, fmt::format(R"({{"couchsyncResume":{},"inputVersion":"{}","job":"{}",)"
+                                     R"("records":{},"refused":{}}})"
+                                     "\n",
+                                     kResumeFormat, identity_.version,
+                                     ShortHash(identity_.place + identity_.options),
+                                     position.records, position.refused));
   usable_ = status.ok();
   return chosen_ ? status : absl::OkStatus();
 }

@@ -1,6 +1,5 @@
 #include "client/cli/row_spool.h"
 
-#include <algorithm>
 #include <cstring>
 
 #include "proto/support/status_macros.h"
@@ -27,8 +26,7 @@ RowSpool::RowSpool(bool keep_originals)
     : keep_originals_(keep_originals), sorter_(kSpoolMemoryBytes) {}
 
 absl::Status RowSpool::Add(const formats::Record& record, bool sortable) {
-  const auto known = std::find(tables_.rbegin(), tables_.rend(), record.table);
-  const size_t table = known == tables_.rend() ? tables_.size() : tables_.rend() - known - 1;
+  const size_t table = table_numbers_.try_emplace(record.table.get(), tables_.size()).first->second;
   if (table == tables_.size()) tables_.push_back(record.table);
 
   const std::string_view original = keep_originals_ ? record.original : std::string_view();

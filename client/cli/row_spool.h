@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "client/cli/row_reader.h"
@@ -29,6 +30,7 @@ class RowSpool {
   const bool keep_originals_;
   formats::Sorter sorter_;
   std::vector<std::shared_ptr<const formats::Table>> tables_;
+  std::unordered_map<const formats::Table*, size_t> table_numbers_;
   std::string payload_;
   bool sorting_ = true;
   int64_t size_ = 0;

@@ -19,8 +19,13 @@ absl::StatusOr<std::unique_ptr<Pipeline>> OpenDatabase(Session& session, const s
 
 absl::StatusOr<ExitCode> RunTruncate(Session& session, const std::string& db) {
   ASSIGN_OR_RETURN(const auto pipeline, OpenDatabase(session, db));
-  ASSIGN_OR_RETURN(const v1::TruncateResponse done, pipeline->Truncate(db, session.stop()));
+  ASSIGN_OR_RETURN(const auto server, pipeline->TestConnection(session.stop()));
   const std::string database = pipeline->Database(db);
+  if (!server.databases().empty() && !server.databases(0).exists()) {
+    RETURN_IF_ERROR(PrintLine(fmt::format("Nothing to delete: {} does not exist.", database)));
+    return ExitCode::kDone;
+  }
+  ASSIGN_OR_RETURN(const v1::TruncateResponse done, pipeline->Truncate(db, session.stop()));
   RETURN_IF_ERROR(PrintLine(
       done.skipped()
           ? fmt::format("Left {} as it is: truncateStrategy is SKIP.", database)
@@ -46,9 +51,7 @@ const char* DescribeAccess(const v1::DatabaseAccess& access, bool server_admin) 
 absl::StatusOr<ExitCode> RunCheck(Session& session, const std::string& db) {
   ASSIGN_OR_RETURN(const auto pipeline,
                    db.empty() ? session.Open("server", {}) : OpenDatabase(session, db));
-  v1::TestConnectionRequest request;
-  request.set_pipeline_id(pipeline->id());
-  ASSIGN_OR_RETURN(const auto server, pipeline->agent().TestConnection(request, session.stop()));
+  ASSIGN_OR_RETURN(const auto server, pipeline->TestConnection(session.stop()));
 
   RETURN_IF_ERROR(PrintLine("Server:   CouchDB " + Printable(server.version())));
   RETURN_IF_ERROR(PrintLine("User:     " + Printable(DescribeUser(server))));

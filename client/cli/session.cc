@@ -103,7 +103,9 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Session::Open(const std::string& label
 
 absl::StatusOr<std::unique_ptr<Pipeline>> Session::Open(v1::ConfigureRequest request) {
   ASSIGN_OR_RETURN(Agent agent, Connect());
-  const bool anonymous = request.host_credentials().disable_auth();
+  const bool has_path =
+      request.has_host_credentials() && !request.custom_host_credentials().path_prefix().empty();
+  anonymous_ = request.host_credentials().disable_auth();
   RetryOptions retry;
   retry.deadline = std::chrono::seconds(flags_.retry_seconds);
   retry.on_retry = [](const absl::Status& failure) {
@@ -114,9 +116,8 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Session::Open(v1::ConfigureRequest req
   if (couchdb_agent::HasCode(pipeline.status(), v1::ERROR_CODE_INVALID_CONFIGURATION)) {
     return AsUsageError(pipeline.status());
   }
-  if (anonymous &&
-      couchdb_agent::HasCode(pipeline.status(), v1::ERROR_CODE_AUTHENTICATION_FAILED)) {
-    Note("No login was given: set COUCHDB_USER and COUCHDB_PASSWORD.");
+  if (has_path && couchdb_agent::HasCode(pipeline.status(), v1::ERROR_CODE_DATABASE_NOT_FOUND)) {
+    Note("The URL should name the server alone; the database goes in --db.");
   }
   return pipeline;
 }

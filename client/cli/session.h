@@ -34,10 +34,14 @@ class Session {
   // signal ends the process.
   std::stop_token stop() const;
 
+  // Whether the last pipeline was opened with no login.
+  bool anonymous() const { return anonymous_; }
+
  private:
   struct Parts;
 
   ConnectionFlags flags_;
+  bool anonymous_ = false;
   std::unique_ptr<Parts> parts_;
 };
 

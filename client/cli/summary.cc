@@ -7,8 +7,9 @@
 namespace couchsync::cli {
 
 std::string LoadSummary::ToText(bool finished) const {
-  std::string text = fmt::format("{} {}", finished ? "Loaded" : "Stopped after",
-                                 Counted(rows, resumed_after > 0 ? "more row" : "row"));
+  std::string text = finished ? "Loaded " : "Stopped after loading ";
+  if (refused > 0) text += Grouped(rows - refused) + " of ";
+  text += Counted(rows, resumed_after > 0 ? "more row" : "row");
   if (databases.size() > 5) {
     text += " into " + Counted(databases.size(), "database");
   } else if (!databases.empty()) {

@@ -8,7 +8,8 @@
 
 namespace couchsync::cli {
 
-// `text` with its control characters escaped, so that it stays one line and cannot drive a terminal.
+// `text` with its control characters escaped, so that it stays one line and cannot drive a
+// terminal.
 std::string Printable(std::string_view text);
 
 // `text` as a JSON string.

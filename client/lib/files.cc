@@ -39,6 +39,10 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path) {
 }
 
 absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view content) {
+  // Renaming would put a file in the place of a device such as /dev/null.
+  if (std::error_code error; std::filesystem::is_other(path, error)) {
+    return absl::InvalidArgumentError(absl::StrCat(path.string(), " is not a regular file"));
+  }
   const std::string draft = path.string() + ".couchsync-new";
   const OpenFile file = OpenPath(draft, "we");
   if (!file) return FileError("write", path);

@@ -58,9 +58,9 @@ absl::Status Pipeline::Configure(const v1::Entity* added, const std::stop_token&
   v1::ConfigureRequest request = request_;
   if (added != nullptr) {
     auto& entities = *request.mutable_entities();
-    const auto same =
-        std::find_if(entities.begin(), entities.end(),
-                     [&](const v1::Entity& entity) { return entity.name() == added->name(); });
+    const auto same = std::find_if(entities.begin(), entities.end(), [&](const v1::Entity& entity) {
+      return entity.name() == added->name();
+    });
     *(same == entities.end() ? entities.Add() : &*same) = *added;
   }
   ASSIGN_OR_RETURN(const v1::ConfigureResponse response, agent_.Configure(request, stop));
@@ -115,6 +115,13 @@ absl::StatusOr<v1::TruncateResponse> Pipeline::Truncate(const std::string& entit
   };
   RETURN_IF_ERROR(Retry(entity, attempt, stop));
   return response;
+}
+
+absl::StatusOr<v1::TestConnectionResponse> Pipeline::TestConnection(
+    const std::stop_token& stop) const {
+  v1::TestConnectionRequest request;
+  request.set_pipeline_id(id_);
+  return agent_.TestConnection(request, stop);
 }
 
 absl::StatusOr<v1::PreviewBatchResponse> Pipeline::Preview(v1::WriteBatchRequest batch,

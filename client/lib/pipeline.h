@@ -31,6 +31,9 @@ class Pipeline {
   absl::StatusOr<v1::TruncateResponse> Truncate(const std::string& entity,
                                                 const std::stop_token& stop = {});
 
+  // Says what the user may do, in one attempt.
+  absl::StatusOr<v1::TestConnectionResponse> TestConnection(const std::stop_token& stop = {}) const;
+
   // Says what `batch` would write or, with `compare`, how it relates to what is stored.
   absl::StatusOr<v1::PreviewBatchResponse> Preview(v1::WriteBatchRequest batch, bool compare,
                                                    const std::stop_token& stop = {});

@@ -19,12 +19,15 @@ v1::HostCredentials HostOf(const ConnectionFlags& flags) {
 
 TEST(ConnectionFlagsTest, AUrlGivesItsSchemePortAndLogin) {
   EXPECT_THAT(HostOf({.couchdb_url = "https://a%40b:p%2Fw@db.test", .user = "other"}),
-              EqualsProto(R"(host: "db.test" port: 443 enable_tls: true username: "a@b"
-                             password: "p/w")"));
-  EXPECT_THAT(HostOf({.couchdb_url = "db.test"}),
-              EqualsProto(R"(host: "db.test" disable_auth: true)"));
+              EqualsProto(R"pb(host: "db.test"
+                               port: 443
+                               enable_tls: true
+                               username: "a@b"
+                               password: "p/w")pb"));
+  EXPECT_THAT(HostOf({.couchdb_url = "db.test"}), EqualsProto(R"pb(host: "db.test"
+                                                                   disable_auth: true)pb"));
   EXPECT_THAT(HostOf({.couchdb_url = "http://me@[::1]:99/", .password = "pw"}),
-              EqualsProto(R"(host: "[::1]" port: 99 username: "me" password: "pw")"));
+              EqualsProto(R"pb(host: "[::1]" port: 99 username: "me" password: "pw")pb"));
 }
 
 TEST(ConnectionFlagsTest, AUrlThatCouldMisplaceItsPasswordIsRefusedWithoutQuotingIt) {
@@ -48,9 +51,8 @@ TEST(ConnectionFlagsTest, ThePipelineIdFollowsTheConfigurationButNotThePassword)
 
 TEST_F(ConnectionTest, HttpsWithAPathPrefixAndALoginInTheUrl) {
   CertificateAuthority authority;
-  const Nginx nginx({.server_port = CouchDb::Shared().port(),
-                     .path_prefix = "/couch",
-                     .tls = authority.Issue()});
+  const Nginx nginx(
+      {.server_port = CouchDb::Shared().port(), .path_prefix = "/couch", .tls = authority.Issue()});
   environment_ = {{"COUCHDB_URL", fmt::format("https://{}:{}@127.0.0.1:{}/couch/", kAdminUser,
                                               kAdminPassword, nginx.port())}};
   const ProcessResult untrusted = Load(Rows(1));

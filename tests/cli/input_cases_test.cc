@@ -105,11 +105,11 @@ class DebeziumTest : public CommandTest {
 };
 
 TEST_F(DebeziumTest, AnUnavailableValueLeavesTheStoredOne) {
-  EXPECT_THAT(Load(Event("c", nullptr, {{"id", 1}, {"bio", "long"}, {"n", 1}}) +
-                       Event("u", nullptr,
-                             {{"id", 1}, {"bio", "__debezium_unavailable_value"}, {"n", 2}}),
-                   debezium_),
-              Exits(0));
+  EXPECT_THAT(
+      Load(Event("c", nullptr, {{"id", 1}, {"bio", "long"}, {"n", 1}}) +
+               Event("u", nullptr, {{"id", 1}, {"bio", "__debezium_unavailable_value"}, {"n", 2}}),
+           debezium_),
+      Exits(0));
   EXPECT_EQ(db_.Body("1"), R"({"id":1,"bio":"long","n":2})"_json);
 }
 

@@ -28,8 +28,8 @@ TEST_F(LoadTest, ARunningAgentGivesTheSameDocuments) {
 }
 
 TEST_F(LoadTest, AFileIsSentInTheOrderOfItsIds) {
-  ASSERT_THAT(Load(Rows(30), {"--set", "writeBatchSize=10", "--set", "writeConcurrency=1", "--rate",
-                              "100"}),
+  ASSERT_THAT(Load(Rows(30),
+                   {"--set", "writeBatchSize=10", "--set", "writeConcurrency=1", "--rate", "100"}),
               Exits(0));
   std::vector<std::string> sent;
   for (const ProxiedRequest& request : proxy_.Requests("_bulk_docs")) {
@@ -64,18 +64,36 @@ TEST_F(LoadTest, EachOperationDoesWhatItsNameSays) {
   EXPECT_THAT(Load("id\na\nc\n", {"--op", "insert"}), Exits(3, R"(line 2, id "a")"));
   EXPECT_THAT(Load("id,added\na,2\n", {"--op", "merge"}), Exits(0));
   EXPECT_EQ(Summary("id\nb\nnone\n", {"--op", "delete"})["deleted"], 1);
-  EXPECT_EQ(db_.All(), (Documents{{"a", {{"id", "a"}, {"kept", 1}, {"added", "2"}}},
-                                  {"c", {{"id", "c"}}}}));
+  EXPECT_EQ(db_.All(),
+            (Documents{{"a", {{"id", "a"}, {"kept", 1}, {"added", "2"}}}, {"c", {{"id", "c"}}}}));
 }
 
 TEST_F(LoadTest, FlagsAndAnEntityFileDeclareTheSame) {
   const std::string csv = folder_.Write("t.csv", "n,_bit1,born\n7,true,2001-02-03\n");
   const Json document = R"({"n":7,"bit1":true,"born":"2001-02-03"})"_json;
-  EXPECT_THAT(Couch({"load", "--key", "n", csv, "--db", db_.name(), "--type", "n=int", "--type",
-                     "bit1=boolean", "--type", "born=date", "--rename", "_bit1=bit1",
-                     "--key-prefix", "p", "--key-suffix", "flags", "--key-separator", "/"}),
+  EXPECT_THAT(Couch({"load",
+                     "--key",
+                     "n",
+                     csv,
+                     "--db",
+                     db_.name(),
+                     "--type",
+                     "n=int",
+                     "--type",
+                     "bit1=boolean",
+                     "--type",
+                     "born=date",
+                     "--rename",
+                     "_bit1=bit1",
+                     "--key-prefix",
+                     "p",
+                     "--key-suffix",
+                     "flags",
+                     "--key-separator",
+                     "/"}),
               Exits(0));
-  Json entity = R"({"keyMapping": {"prefix": "p", "keys": ["n"], "suffix": "file", "separator": "/"},
+  Json entity =
+      R"({"keyMapping": {"prefix": "p", "keys": ["n"], "suffix": "file", "separator": "/"},
                     "types": {"n": "int", "bit1": "boolean", "born": "date"},
                     "renames": {"_bit1": "bit1"}})"_json;
   entity["name"] = db_.name();

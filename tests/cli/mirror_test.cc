@@ -122,6 +122,7 @@ TEST_F(MirrorTest, TheTruncateCommandLeavesDesignDocuments) {
               HasSubstr("SKIP"));
   EXPECT_THAT(Couch({"truncate", "--db", db_.name()}).out, HasSubstr("Deleted 2 documents"));
   EXPECT_THAT(db_.Ids(), ElementsAre("_design/app"));
+  EXPECT_THAT(Couch({"truncate", "--db", "mistyped"}).out, HasSubstr("does not exist"));
 }
 
 }  // namespace

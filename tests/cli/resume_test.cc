@@ -97,6 +97,8 @@ TEST_F(ResumeTest, AnotherFileIsNeverTakenForThePosition) {
   EXPECT_THAT(Couch(With("load", "rows", {"--resume-file", "rows"})),
               Exits(2, "not a resume file"));
   EXPECT_EQ(ReadFile(folder_.File("rows")), Rows(kRows));
+  EXPECT_THAT(Couch(With("load", "rows", {"--resume-file", "both", "--dead-letter", "both"})),
+              Exits(2, "a file each"));
   EXPECT_THAT(Couch(With("load", "-", {"--resume"}), Rows(1)), Exits(2, "pipe"));
 }
 

@@ -35,7 +35,9 @@ function(use_project_options target)
     -Wall -Wextra -Werror -Wno-missing-field-initializers
     $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>
     # GCC 12 reports overlaps inside std::string that cannot happen.
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+    # It also takes the sources that a unity build includes for headers.
+    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 endfunction()
 
 # A module is one library of every source file in its folder, main.cc aside.

@@ -7,8 +7,8 @@
 
 namespace couchdb_agent::rpc {
 
-// Reads a configuration file, leaving unset what it does not name. An error names the setting at
-// fault, and never quotes a value that could be a password.
+// Reads a configuration file, leaving unset what it does not name. An error names the setting or
+// line at fault, and never quotes a value that could be a password.
 absl::StatusOr<AgentConfig> ReadConfig(const std::string& path);
 
 }  // namespace couchdb_agent::rpc

@@ -95,6 +95,16 @@ TEST_F(CallsTest, AFeedOfAMissingDatabaseSaysSo) {
   EXPECT_THAT(CallStatus(feed->Finish(), context), FailsWith(v1::ERROR_CODE_DATABASE_NOT_FOUND));
 }
 
+TEST(LoadedMergerTest, ACallerPicksItByTheNameThatTheOperatorGaveIt) {
+  const Database db = CouchDb::Shared().Create();
+  db.Put("a", {{"locked", true}});
+  const Agent agent({.config = Json({{"mergers", {{"keep", EXAMPLE_MERGER}}}}).dump()});
+  ASSERT_OK(agent.Configure(CouchDb::Shared().credentials(), db.name(), "",
+                            "configuration {merger: 'keep' merger_argument: 'locked'}"));
+  EXPECT_THAT(agent.Write(BatchOf(db.name(), {Keyed("a"), Keyed("b")})),
+              EqualsProto("written: 1 skipped: 1"));
+}
+
 TEST(EmbeddedAgentTest, ItWritesWithoutAPortAndStopsWithCallsOpen) {
   const Database db = CouchDb::Shared().Create();
   FaultProxy proxy(CouchDb::Shared().port());

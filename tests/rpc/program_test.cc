@@ -29,6 +29,7 @@ TEST(ProgramTest, ItExplainsItselfAndRefusesAWrongCommandLine) {
 }
 
 TEST(ProgramTest, AWrongConfigurationIsRefusedByName) {
+  EXPECT_THAT(Complaint("{\n\"maxStreams\": 1\n\"maxPipelines\": 1\n}"), HasSubstr("line 3"));
   EXPECT_THAT(Complaint(R"({"maxStream": 1})"), HasSubstr("maxStream"));
   EXPECT_THAT(Complaint(R"({"couchdb": {"hostCredentials": {"hots": "a"}}})"), HasSubstr("hots"));
   EXPECT_THAT(Complaint(R"({"maxStreams": 0})"), HasSubstr("maxStreams"));

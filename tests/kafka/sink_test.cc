@@ -1,0 +1,171 @@
+#include "tests/kafka/connector.h"
+
+namespace couchdb_agent::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::Pair;
+
+class SinkTest : public ConnectorTest {
+ protected:
+  [[nodiscard]] bool AwaitCommitted(Connector& sink, int64_t records) {
+    return sink.Await([&] { return Committed() == records; });
+  }
+
+  static std::vector<KafkaRecord> Numbered(int count, int version, size_t bytes = 1) {
+    std::vector<KafkaRecord> records;
+    for (int i = 0; i < count; ++i) {
+      const Json value{{"id", i}, {"v", version}, {"t", std::string(bytes, 'x')}};
+      records.push_back({std::to_string(i), value.dump()});
+    }
+    return records;
+  }
+};
+
+TEST_F(SinkTest, WritesDocumentsAndEventsAndDeletesByEachKindOfKey) {
+  db_.Put("4", {{"mine", true}});
+  db_.PutConflict("4", {{"theirs", true}}, '0');
+  const std::vector<KafkaRecord> records{
+      {{}, R"({"op":"c","after":{"id":0},"source":{"table":"t"}})"},
+      {{}, R"({"op":"t","source":{"table":"t"}})"},
+      {"1", R"({"id":1})"},
+      {"2", R"({"id":2})"},
+      {"x", R"({"id":"x"})"},
+      {"1", {}},
+      {R"({"id":2})", {}},
+      {R"("x")", {}},
+      {{}, R"({"op":"c","after":{"id":3,"n":1},"source":{"table":"t"}})"},
+      {{}, R"({"op":"u","before":null,"after":{"id":3,"n":2},"source":{"table":"t"}})"},
+      {{}, R"({"op":"c","after":{"id":5},"source":{"table":"t"}})"},
+      {{}, R"({"op":"d","before":{"id":5},"after":null,"source":{"table":"t"}})"}};
+  kafka_.Produce(topic_, {{{}, R"({"id":4,"n":12345678901234567890})"}});
+  Connector sink = StartSink();
+  ASSERT_TRUE(AwaitCommitted(sink, 1));
+  EXPECT_FALSE(db_.Get("4").contains("_conflicts")) << "latest-wins is the default";
+  EXPECT_EQ(db_.Body("4").dump(), R"({"id":4,"n":12345678901234567890})");
+
+  kafka_.Produce(topic_, records);
+  ASSERT_TRUE(AwaitCommitted(sink, 1 + std::ssize(records)));
+  EXPECT_THAT(db_.All(), ElementsAre(Pair("3", Json{{"id", 3}, {"n", 2}})));
+  EXPECT_EQ(sink.Stop(), 0);
+}
+
+TEST_F(SinkTest, CommitsOnlyWhatCouchDbStoredAndKeepsItsPlaceWhileItWaits) {
+  const Gate gate;
+  proxy_.Inject("_bulk_docs", Fault::Hold(gate), FaultProxy::kAlways);
+  kafka_.Produce(topic_, Numbered(50, 1));
+  // A truncate stops the sink from taking records, as a full window does.
+  kafka_.Produce(topic_, {{{}, R"({"op":"t","source":{"table":"t"}})"}, {{}, R"({"id":"last"})"}});
+  Connector sink = StartSink(kafka_.is_mock() ? "kafka.max.poll.interval.ms=3000" : "");
+  ASSERT_TRUE(gate.WaitForArrivals());
+  EXPECT_TRUE(sink.AwaitMetric(
+      fmt::format(R"(couchsync_kafka_sink_lag_records{{partition="0",topic="{}"}} 52)", topic_)));
+  EXPECT_FALSE(WaitUntil([&] { return Committed() > 0; }, Duration(4000)));
+  EXPECT_TRUE(sink.Get("/healthz").ok());
+  EXPECT_TRUE(sink.Get("/readyz").ok());
+
+  if (kafka_.is_mock()) {
+    kafka_.Inject(Kafka::Api::kOffsetCommit, RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS, 2);
+    kafka_.Inject(Kafka::Api::kFetch, RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION, 2);
+  }
+  gate.Open();
+  ASSERT_TRUE(AwaitCommitted(sink, 52));
+  EXPECT_THAT(db_.Ids(), ElementsAre("last"));
+  EXPECT_TRUE(sink.AwaitMetric("couchsync_kafka_sink_rebalances_total 1"));
+}
+
+TEST_F(SinkTest, StopsAtARefusedRecordAndCommitsUpToIt) {
+  kafka_.Produce(topic_, {{{}, R"({"id":"a"})"}, {{}, R"({"id":"_x"})"}, {{}, R"({"id":"b"})"}});
+  const ProcessResult result = StartSink().process().Wait();
+  EXPECT_EQ(result.exit_code, 1);
+  EXPECT_THAT(result.err, AllOf(HasSubstr("offset 1 of " + topic_), HasSubstr("deadletterqueue")));
+  EXPECT_EQ(Committed(), 1);
+}
+
+TEST_F(SinkTest, SendsRefusedRecordsToTheDeadLetterTopicAndGoesOn) {
+  topic_ = kafka_.CreateTopic(2);
+  const std::string letters = kafka_.CreateTopic();
+  db_.SetValidator("function(doc) { if (doc.bad) throw({forbidden: 'no bad ones'}); }");
+  kafka_.Produce(topic_, {{"k", R"({"ID":"miscased"})"},
+                          {"k", R"({"id":"a"})"},
+                          {"k", "{broken"},
+                          {"k", R"({"id":"b","bad":true})"},
+                          {"k", R"({"op":"t","source":{"table":"t"}})"},
+                          {"k", R"({"id":"c"})"}});
+  Connector sink = StartSink("errors.deadletterqueue.topic.name=" + letters);
+  ASSERT_TRUE(AwaitCommitted(sink, 6));
+  EXPECT_THAT(db_.All(), ElementsAre(::testing::Key("a"), ::testing::Key("c")));
+  const std::vector<KafkaRecord> dead = kafka_.Read(letters);
+  ASSERT_EQ(dead.size(), 4);
+  EXPECT_EQ(dead[1].key, "k");
+  EXPECT_EQ(dead[1].value, "{broken");
+  EXPECT_THAT(
+      dead[2].headers,
+      AllOf(Contains(Pair("__connect.errors.offset", "3")),
+            Contains(Pair("__connect.errors.exception.message", HasSubstr("no bad ones")))));
+  EXPECT_TRUE(sink.AwaitMetric(fmt::format(R"(outcome="dead_lettered",topic="{}"}} 4)", topic_)));
+  if (!kafka_.is_mock()) return;
+
+  const Gate gate;
+  proxy_.Inject("_bulk_docs", Fault::Hold(gate));
+  kafka_.Produce(topic_, {{"k", R"({"id":"d","bad":true})"}});
+  kafka_.Inject(Kafka::Api::kProduce, RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED);
+  gate.Open();
+  EXPECT_EQ(sink.process().Wait().exit_code, 1);
+  EXPECT_EQ(Committed(), 6) << "a dead letter that Kafka refused is not passed over";
+}
+
+TEST_F(SinkTest, DrainsBeforeItGivesUpAPartition) {
+  if (!kafka_.is_mock()) GTEST_SKIP() << "It injects an error";
+  const Gate gate;
+  proxy_.Inject("_bulk_docs", Fault::Hold(gate));
+  kafka_.Produce(topic_, Numbered(10, 1));
+  Connector sink = StartSink("kafka.partition.assignment.strategy=range");
+  ASSERT_TRUE(gate.WaitForArrivals());
+  kafka_.Inject(Kafka::Api::kHeartbeat, RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS);
+  EXPECT_FALSE(WaitUntil([&] { return sink.process().Err().find("Gave up") != std::string::npos; },
+                         Duration(1000)));
+  gate.Open();
+  ASSERT_TRUE(sink.AwaitLog("Gave up 1 partitions\n"));
+  ASSERT_TRUE(AwaitCommitted(sink, 10));
+  EXPECT_EQ(db_.Ids().size(), 10);
+}
+
+TEST_F(SinkTest, StopsWritingWhatItHeldOnceItIsEvicted) {
+  if (!kafka_.is_mock()) GTEST_SKIP() << "It injects an error";
+  const Gate gate;
+  proxy_.Inject("_bulk_get", Fault::Hold(gate));
+  proxy_.Inject("_revs_diff", Fault::Hold(gate));
+  kafka_.Produce(topic_, Numbered(10, 1));
+  Connector sink = StartSink();
+  ASSERT_TRUE(gate.WaitForArrivals());
+  // It cannot fetch the records again, so any write would be of those that it held.
+  kafka_.Inject(Kafka::Api::kFetch, RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION, 100'000);
+  kafka_.Inject(Kafka::Api::kHeartbeat, RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID);
+  ASSERT_TRUE(sink.AwaitLog("dropped the records"));
+  gate.Open();
+  EXPECT_FALSE(WaitUntil([&] { return proxy_.Count("_bulk_docs") > 0; }, Duration(1000)));
+  kafka_.Heal(Kafka::Api::kFetch);
+  ASSERT_TRUE(AwaitCommitted(sink, 10));
+  EXPECT_EQ(db_.Ids().size(), 10);
+}
+
+TEST_F(SinkTest, RefusesWrongPropertiesByNameAndKeepsSecretsOutOfItsMessages) {
+  const auto complaint = [&](const std::string& more) {
+    const ProcessResult result = StartSink("kafka.sasl.password=hush\n" + more).process().Wait();
+    EXPECT_EQ(result.exit_code, 2) << result;
+    EXPECT_THAT(result.err, Not(HasSubstr("hush")));
+    return result.err;
+  };
+  EXPECT_THAT(complaint("kafka.sesion.timeout.ms=1"), HasSubstr("sesion.timeout.ms"));
+  EXPECT_THAT(complaint("kafka.enable.auto.offset.store=true"), HasSubstr("could be lost"));
+  EXPECT_THAT(complaint("merger=com.example.Mine"), HasSubstr("com.example.Mine"));
+  EXPECT_THAT(complaint("max-conflicting-docs-fetch-retries=-1"), HasSubstr("conflictRetries"));
+}
+
+}  // namespace
+}  // namespace couchdb_agent::test

@@ -1,4 +1,4 @@
-add_module(fault_model DIRECTORY model PUBLIC agent_support PRIVATE couchsync_lib fmt::fmt)
+add_module(fault_model DIRECTORY model PUBLIC agent_support PRIVATE absl::time couchsync_lib fmt::fmt)
 
 add_suite(faults fault_model fmt::fmt)
 add_dependencies(faults_test couchdb-agent)

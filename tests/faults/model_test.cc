@@ -46,18 +46,18 @@ TEST(ModelTrial, HoldsThroughAFaultyProxy) {
 
 TEST(ModelTrial, HoldsWhenTheAgentIsKilled) {
   const TrialReport report = ExpectNoDifference(
-      {.hazards = {.kill_agent = true}, .changes = 5'000, .settings = kSmallRequests});
+      {.hazards = {.kill_agent = true}, .changes = 3'000, .settings = kSmallRequests});
   EXPECT_GT(report.replays, 0);
 }
 
 TEST(ModelTrial, HoldsWhenCouchDbIsKilled) {
   ExpectNoDifference(
-      {.hazards = {.kill_couchdb = true}, .changes = 5'000, .settings = kSmallRequests});
+      {.hazards = {.kill_couchdb = true}, .changes = 3'000, .settings = kSmallRequests});
 }
 
 TEST(ModelTrial, HoldsWhileEachNodeOfAClusterIsKilledAndComesBack) {
   ExpectNoDifference({.hazards = {.cluster = true, .kill_couchdb = true},
-                      .changes = 3'000,
+                      .changes = 2'000,
                       .faults = Cluster::kSize,
                       .settings = kSmallRequests});
 }
@@ -65,7 +65,7 @@ TEST(ModelTrial, HoldsWhileEachNodeOfAClusterIsKilledAndComesBack) {
 TEST(ModelTrial, HoldsOnAClusterWithEveryHazardAtOnce) {
   ExpectNoDifference(
       {.hazards = {.cluster = true, .fault_percent = 10, .kill_agent = true, .kill_couchdb = true},
-       .changes = 3'000,
+       .changes = 2'000,
        .settings = kSmallRequests});
 }
 

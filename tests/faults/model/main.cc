@@ -10,12 +10,14 @@ namespace couchdb_agent::test {
 namespace {
 
 int RunLongTrials(int argc, char** argv) {
-  TrialPlan plan{.hazards = {.fault_percent = 10, .kill_agent = true, .kill_couchdb = true},
+  TrialPlan plan{.hazards = {.fault_percent = 15, .kill_agent = true, .kill_couchdb = true},
                  .changes = 1'000'000,
                  .faults = 1'000,
-                 .keys = 1'500,
-                 .batch_rows = 600,
-                 .rounds_per_outage = 2};
+                 .keys = 1'000,
+                 .batch_rows = 2'000,
+                 .rounds_per_outage = 2,
+                 .settings = "shards: 2",
+                 .show_progress = true};
   std::vector<int> sizes = {1, Cluster::kSize};
   CLI::App app("Compares CouchDB with a model while the agent writes to it under faults.");
   app.add_option("--nodes", sizes, "Only this size of server")->check(CLI::IsMember(sizes));

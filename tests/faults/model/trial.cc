@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
 #include "client/lib/writer.h"
 #include "proto/support/status_macros.h"
 #include "tests/faults/model/auditor.h"
@@ -102,10 +103,17 @@ class Trial {
                                            auditor_.Check(result);
                                            return absl::OkStatus();
                                          }});
+    const absl::Time start = absl::Now();
     for (int round = 1; report_.differences.empty() && !Finished(); ++round) {
       RETURN_IF_ERROR(RunRound(writer, round));
       report_.differences = auditor_.TakeComplaints();
       for (Table& table : tables_) Compare(table);
+      if (plan_.show_progress) {
+        std::cout << fmt::format("{:.0f} s: {} changes, {} faults\n",
+                                 absl::ToDoubleSeconds(absl::Now() - start), report_.changes,
+                                 Total(stage_.faults()))
+                  << std::flush;
+      }
     }
     return absl::OkStatus();
   }

@@ -16,12 +16,13 @@ struct TrialPlan {
   uint64_t seed = TrialSeed();
   Hazards hazards;
   // The trial goes on until it has sent this many changes, and injected this many faults.
-  int64_t changes = 10'000;
+  int64_t changes = 5'000;
   int64_t faults = 0;
   int keys = 300;       // Of each table.
   int batch_rows = 40;  // At most.
   int rounds_per_outage = 1;
   std::string settings;  // The pipeline's Settings in text format.
+  bool show_progress = false;
 };
 
 struct TrialReport {

@@ -49,7 +49,7 @@ EditBatch Workload::Next(int max_rows, const Model& model) {
 std::string Workload::NextKey() {
   const int roll = dice_.Below(100);
   if (roll < 45) return "hot" + std::to_string(dice_.Below(kHotKeys));
-  if (roll < 92) {
+  if (roll < 96) {
     return "key" + std::to_string((serial_ / kChangesPerSlide + dice_.Below(kWindowKeys)) % keys_);
   }
   return "key" + std::to_string(dice_.Below(keys_));

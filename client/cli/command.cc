@@ -98,7 +98,10 @@ ExitCode CommandLine::Main(int argc, char** argv) {
     return ExitCode::kDone;
   } catch (const CLI::ParseError& error) {
     const auto named = app_.get_subcommands();
-    Note("couchsync: " + WithoutPasswords(error.what()));
+    const auto rest = app_.remaining();
+    const bool unknown = named.empty() && !rest.empty() && !rest.front().starts_with('-');
+    Note("couchsync: " +
+         WithoutPasswords(unknown ? rest.front() + " is not a command." : error.what()));
     Note("See couchsync " + (named.empty() ? "" : named.front()->get_name() + " ") + "--help.");
     return ExitCode::kUsage;
   }

@@ -33,6 +33,13 @@ constexpr size_t kSortedWindowBytes = size_t{64} << 20;
 constexpr std::chrono::milliseconds kPipeGrace(500);
 constexpr std::chrono::seconds kResultGrace(2);
 
+absl::Status WithAdvice(const absl::Status& failure, const char* advice) {
+  absl::Status advised(failure.code(), couchdb_agent::Message(failure) + advice);
+  failure.ForEachPayload(
+      [&](auto type, const auto& payload) { advised.SetPayload(type, payload); });
+  return advised;
+}
+
 // One run of `load`. In order: go back to the saved position; spool the input if it is to be sorted
 // or checked; truncate; write; prune.
 class LoadJob {
@@ -59,11 +66,11 @@ class LoadJob {
         return UsageError("--dead-letter and --resume-file need a file each.");
       }
     }
-    absl::Status status = RunPhases();
-    if (!status.ok() && stop_.stop_requested()) status = InterruptedError();
-    if (status.ok() && resume_) resume_->Remove();
-    if (!status.ok()) SayHowToGoOn();
-    return status;
+    const absl::Status status = RunPhases();
+    if (!status.ok())
+      return WithAdvice(stop_.stop_requested() ? InterruptedError() : status, LeaveOff());
+    if (resume_) resume_->Remove();
+    return absl::OkStatus();
   }
 
  private:
@@ -103,22 +110,12 @@ class LoadJob {
       Note("No interrupted load was found, so this one starts at the first row.");
       return absl::OkStatus();
     }
-    if (position.records > position.refused) RETURN_IF_ERROR(CheckDatabaseRemains());
+    if (position.records > position.refused) {
+      RETURN_IF_ERROR(CheckDatabasesRemain(target_.pipeline(), stop_));
+    }
     Note(fmt::format("Resuming after {}.", Counted(position.records, "row")));
     summary_.resumed_after = position.records;
     summary_.refused_earlier = position.refused;
-    return absl::OkStatus();
-  }
-
-  absl::Status CheckDatabaseRemains() {
-    ASSIGN_OR_RETURN(const auto server, target_.pipeline().TestConnection(stop_));
-    for (const v1::DatabaseAccess& access : server.databases()) {
-      if (access.exists()) continue;
-      return absl::FailedPreconditionError(
-          fmt::format("Cannot resume: the database {} no longer exists. Leave --resume out to load "
-                      "it from the start.",
-                      access.database()));
-    }
     return absl::OkStatus();
   }
 
@@ -256,17 +253,19 @@ class LoadJob {
     return Prune(session_, input_, options_, ledger_.ids(), progress_, summary_.pruned);
   }
 
-  void SayHowToGoOn() {
+  // Saves the position of a load that did not finish, and returns what the user can do next.
+  const char* LeaveOff() {
     const bool stopped = stop_.stop_requested();
-    if (ledger_.saving() && !stopped && ledger_.position().records == 0) {
-      resume_->Remove();
-    } else if (ledger_.saving() && resume_->Save(ledger_.position()).ok() && resume_->usable()) {
-      Note("To go on from here, run the same command with --resume.");
-    } else if (stopped && drains_) {
-      Note("To go on, send the changes that follow these rows.");
-    } else if (stopped) {
-      Note("To finish, run the same command again.");
+    if (ledger_.saving()) {
+      if (!stopped && ledger_.position().records == 0) {
+        resume_->Remove();
+      } else if (resume_->Save(ledger_.position()).ok() && resume_->usable()) {
+        return " To go on from here, run the same command with --resume.";
+      }
     }
+    if (!stopped) return "";
+    return drains_ ? " To go on, send the changes that follow those written."
+                   : " To finish, run the same command again.";
   }
 
   Session& session_;

@@ -20,6 +20,11 @@ namespace {
 // A release that reads or orders rows differently must raise this, since positions count rows.
 constexpr int kResumeFormat = 1;
 
+absl::Status CannotResume(const std::string& why) {
+  return absl::FailedPreconditionError(
+      fmt::format("Cannot resume: {}. Leave --resume out to load it from the start.", why));
+}
+
 // Empty if the user has no home.
 std::string DefaultResumePath(const ResumeFile::Identity& identity) {
   const char* const state = std::getenv("XDG_STATE_HOME");
@@ -60,6 +65,15 @@ absl::StatusOr<std::string> FileVersion(const std::string& path) {
                      file.st_ctim.tv_nsec);
 }
 
+absl::Status CheckDatabasesRemain(const Pipeline& pipeline, const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const auto server, pipeline.TestConnection(stop));
+  for (const v1::DatabaseAccess& access : server.databases()) {
+    if (!access.exists())
+      return CannotResume("the database " + access.database() + " no longer exists");
+  }
+  return absl::OkStatus();
+}
+
 ResumeFile::ResumeFile(std::string path, Identity identity)
     : chosen_(!path.empty()),
       path_(chosen_ ? std::move(path) : DefaultResumePath(identity)),
@@ -75,18 +89,14 @@ absl::StatusOr<Position> ResumeFile::Read() const {
   if (absl::IsNotFound(saved.status())) return Position();
   RETURN_IF_ERROR(saved.status());
   auto& fields = *saved->mutable_fields();
-  const auto refuse = [](const std::string& why) {
-    return absl::FailedPreconditionError(
-        fmt::format("Cannot resume: {}. Leave --resume out to load it from the start.", why));
-  };
   if (fields["couchsyncResume"].number_value() != kResumeFormat) {
-    return refuse("the load was begun by a release that counts rows differently");
+    return CannotResume("the load was begun by a release that counts rows differently");
   }
   if (fields["inputVersion"].string_value() != identity_.version) {
-    return refuse(identity_.input + " has changed since its load was interrupted");
+    return CannotResume(identity_.input + " has changed since its load was interrupted");
   }
   if (fields["job"].string_value() != ShortHash(identity_.place + identity_.options)) {
-    return refuse("the interrupted load had other options");
+    return CannotResume("the interrupted load had other options");
   }
   return Position{.records = static_cast<int64_t>(fields["records"].number_value()),
                   .refused = static_cast<int64_t>(fields["refused"].number_value())};

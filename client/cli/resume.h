@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "client/lib/pipeline.h"
 
 namespace couchsync::cli {
 
@@ -16,6 +17,9 @@ struct Position {
 
 // Text that changes whenever the file's content does.
 absl::StatusOr<std::string> FileVersion(const std::string& path);
+
+// Fails if a database is gone, and with it the rows that a resumed load would skip.
+absl::Status CheckDatabasesRemain(const Pipeline& pipeline, const std::stop_token& stop);
 
 // The saved position of one file's load into one place. For one thread at a time.
 class ResumeFile {

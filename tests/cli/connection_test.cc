@@ -96,7 +96,7 @@ TEST_F(ConnectionTest, CheckAndDatabasesSayWhatAUserMayDo) {
 
 TEST_F(UsageTest, WrongUsageExitsWithTwoAndNamesTheMistake) {
   EXPECT_THAT(Couch({}), Exits(2, "Examples"));
-  EXPECT_THAT(Couch({"lode"}), Exits(2, "lode"));
+  EXPECT_THAT(Couch({"lode", "--db", "x"}), Exits(2, "lode is not a command"));
   EXPECT_THAT(Couch({"load", "-", "--key", "id"}, Rows(1)), Exits(2, "--db"));
   EXPECT_THAT(Load(Rows(1), {"--truncate", "--prune"}), Exits(2, "--prune"));
   EXPECT_THAT(Load(Rows(1), {"--op", "delete", "--prune"}), Exits(2, "every document"));

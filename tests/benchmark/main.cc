@@ -26,6 +26,8 @@ Contenders:
   couchsync          the command, with its embedded agent; load reads JSON Lines
   couchimport-tuned  couchimport -b 1000 --parallelism 8
   couchimport        couchimport at its defaults
+  couchbackup        couchbackup at its defaults
+  kafka-sink         couchsync kafka-sink with its default merger, timed once it has joined
 
 Workloads, at scale 1:
 )";

@@ -74,6 +74,7 @@ class Agent::Parts {
     return std::unique_ptr<Agent>(new Agent(std::move(parts)));
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): logging throws only when memory has run out.
   ~Parts() {
     keep_awake_ = {};
     if (server_) {

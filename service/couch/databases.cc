@@ -4,7 +4,6 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <charconv>
 #include <chrono>
 #include <map>
 #include <utility>
@@ -148,23 +147,6 @@ absl::StatusOr<DatabaseInfo> DescribeDatabase(Client& client, std::string_view d
   };
   RETURN_IF_ERROR(CallForJson(client, {.path = DatabasePath(database)}, read).status);
   return info;
-}
-
-absl::StatusOr<std::vector<uint32_t>> ShardStarts(Client& client, std::string_view database) {
-  std::vector<uint32_t> starts;
-  const auto read = [&](element reply) {
-    starts.clear();
-    for (const auto [range, nodes] : reply["shards"].get_object()) {
-      // "20000000-3fffffff"
-      if (std::from_chars(range.begin(), range.end(), starts.emplace_back(), 16).ec !=
-          std::errc()) {
-        throw simdjson::simdjson_error(simdjson::NUMBER_ERROR);
-      }
-    }
-  };
-  RETURN_IF_ERROR(CallForJson(client, {.path = DatabasePath(database) + "/_shards"}, read).status);
-  std::ranges::sort(starts);
-  return starts;
 }
 
 std::string CreateStatement(std::string_view database, const DatabaseShape& shape) {

@@ -35,9 +35,6 @@ struct DatabaseInfo {
 
 absl::StatusOr<DatabaseInfo> DescribeDatabase(Client& client, std::string_view database);
 
-// The first hash of each shard's range, ascending.
-absl::StatusOr<std::vector<uint32_t>> ShardStarts(Client& client, std::string_view database);
-
 // The request that creates the database, as JSON.
 std::string CreateStatement(std::string_view database, const DatabaseShape& shape);
 

@@ -182,6 +182,8 @@ void BulkWrite::OnWritten() {
     return;
   }
   write_limit_ = std::min<size_t>(write_limit_ * 2, settings_.write_batch_size());
+  const size_t request_limit = database_.request_limit;
+  database_.request_limit = std::min(request_limit + request_limit / 64 + 1, kUsefulRequestBytes);
   std::span<couch::WriteResult> results = results_;
   size_t wrong_guesses = 0;
   for (Document* document : sent_) {

@@ -6,13 +6,11 @@
 #include <utility>
 
 #include "proto/support/status_macros.h"
+#include "service/couch/shards.h"
 #include "spdlog/spdlog.h"
 
 namespace couchdb_agent::write {
 namespace {
-
-// Larger requests are no faster, and each one in flight is a copy outside the budget.
-constexpr size_t kUsefulRequestBytes = size_t{4} << 20;
 
 // A database with more documents than this holds more than design documents.
 constexpr int64_t kMostDesignDocuments = 1000;
@@ -53,13 +51,11 @@ absl::StatusOr<Layout> OpenDatabase(const Target& target, std::string_view name)
 void Database::Adopt(Layout current) {
   layout = std::move(current);
   memory_space = memory.NewSpace();
-  request_limit = std::numeric_limits<size_t>::max();
   if (layout.empty && optimism == Optimism::kOff) optimism = Optimism::kOn;
 }
 
 size_t RequestBytes(const Database& database, const v1::Settings& settings) {
-  return std::min({static_cast<size_t>(settings.write_max_bytes()), kUsefulRequestBytes,
-                   database.request_limit.load()});
+  return std::min<size_t>(settings.write_max_bytes(), database.request_limit);
 }
 
 }  // namespace couchdb_agent::write

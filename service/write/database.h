@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -18,6 +17,9 @@
 #include "service/write/memory.h"
 
 namespace couchdb_agent::write {
+
+// Larger requests are no faster, and each one in flight is a copy outside the budget.
+inline constexpr size_t kUsefulRequestBytes = size_t{4} << 20;
 
 // Where a pipeline writes, and how.
 struct Target {
@@ -57,8 +59,9 @@ struct Database {
   uint64_t memory_space = 0;
   Layout layout;
   std::atomic<Optimism> optimism = Optimism::kOff;
-  // Lowered when the server, or a proxy before it, refuses a request for its size.
-  std::atomic<size_t> request_limit = std::numeric_limits<size_t>::max();
+  // Halved when the server, or a proxy before it, refuses a request for its size. It grows back
+  // slowly, in case that limit has been lifted.
+  std::atomic<size_t> request_limit = kUsefulRequestBytes;
 };
 
 // The most JSON to put in one request.

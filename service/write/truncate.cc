@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <utility>
 
-#include "fmt/format.h"
 #include "proto/support/status_macros.h"
+#include "service/couch/shards.h"
 #include "service/write/ledger.h"
 #include "spdlog/spdlog.h"
 
@@ -13,21 +13,13 @@ namespace {
 
 constexpr int kTruncatePageIds = 24'000;
 
-// One copy of each shard answers `_all_docs`, and a copy that is catching up does not list every
-// document. So with several copies, the database must look empty this many times running.
-constexpr int kEmptyPassesWithCopies = 6;
-constexpr absl::Duration kPauseBetweenPasses = absl::Milliseconds(150);
-constexpr int kMaxTruncatePasses = 60;
-
-// Deletes what one pass over the database lists, and returns how many documents that removed.
-absl::StatusOr<int64_t> DeleteListed(couch::Client& client, std::string_view name,
-                                     const DeleteDocuments& delete_documents) {
-  int64_t deleted = 0;
-  std::string after;
+// Deletes page after page of a listing, and adds how many documents that removed to `deleted`.
+template <typename NextPage>
+absl::Status DeleteListed(NextPage next_page, const DeleteDocuments& delete_documents,
+                          int64_t& deleted) {
   while (true) {
-    ASSIGN_OR_RETURN(auto ids, couch::ListIds(client, name, after, kTruncatePageIds));
-    if (ids.empty()) return deleted;
-    after = ids.back();
+    ASSIGN_OR_RETURN(std::vector<std::string> ids, next_page());
+    if (ids.empty()) return absl::OkStatus();
     const v1::WriteBatchResponse result = delete_documents(std::move(ids));
     if (result.has_error()) return ToStatus(result.error());
     if (result.refused_size() > 0) return RefusalError(result.refused());
@@ -37,18 +29,23 @@ absl::StatusOr<int64_t> DeleteListed(couch::Client& client, std::string_view nam
 
 absl::StatusOr<int64_t> DeleteAll(couch::Client& client, std::string_view name, int replicas,
                                   const DeleteDocuments& delete_documents) {
-  int64_t total = 0;
-  int empty_passes = 0;
-  for (int pass = 0; pass < kMaxTruncatePasses; ++pass) {
-    ASSIGN_OR_RETURN(const int64_t deleted, DeleteListed(client, name, delete_documents));
-    total += deleted;
-    empty_passes = deleted == 0 ? empty_passes + 1 : 0;
-    if (replicas <= 1 || empty_passes == kEmptyPassesWithCopies) return total;
-    client.Sleep(kPauseBetweenPasses);
+  int64_t deleted = 0;
+  std::string after;
+  const auto in_order = [&] {
+    auto ids = couch::ListIds(client, name, after, kTruncatePageIds);
+    if (ids.ok() && !ids->empty()) after = ids->back();
+    return ids;
+  };
+  RETURN_IF_ERROR(DeleteListed(in_order, delete_documents, deleted));
+  if (replicas <= 1) return deleted;
+
+  // That listing may have come from copies that are still catching up.
+  ASSIGN_OR_RETURN(auto copies, couch::CopyListing::OfEveryCopy(client, name));
+  for (couch::CopyListing& copy : copies) {
+    const auto left_over = [&] { return copy.Next(client, kTruncatePageIds); };
+    RETURN_IF_ERROR(DeleteListed(left_over, delete_documents, deleted));
   }
-  return MakeError(v1::ERROR_CODE_DOCUMENT_CONFLICT,
-                   fmt::format("documents keep appearing in database {}", name),
-                   "Stop the other writer of this database, then truncate again.");
+  return deleted;
 }
 
 }  // namespace

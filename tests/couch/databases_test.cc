@@ -5,6 +5,7 @@
 #include <regex>
 #include <thread>
 
+#include "service/couch/shards.h"
 #include "tests/couch/fixture.h"
 
 namespace couchdb_agent::couch {

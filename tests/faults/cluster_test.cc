@@ -31,6 +31,7 @@ std::vector<Story> Stories() {
       {"insert_after_missed_delete", {kInsert}, {kDelete}, kInsert},
       {"insert_after_missed_life", {}, {kInsert, kDelete}, kInsert},
       {"insert_after_missed_second_life", {kInsert, kDelete}, {kInsert, kDelete}, kInsert},
+      {"truncate_after_missed_insert", {}, {kInsert}, kTruncate},
   };
 }
 

@@ -1,16 +1,12 @@
 #include "client/cli/session.h"
 
-#include <pthread.h>
-
 #include <chrono>
-#include <csignal>
-#include <cstdlib>
 #include <optional>
-#include <thread>
 #include <utility>
 
 #include "client/cli/console.h"
 #include "client/cli/exit_code.h"
+#include "client/cli/signal_watcher.h"
 #include "grpc/support/log.h"
 #include "proto/support/status_macros.h"
 #include "service/rpc/agent.h"
@@ -19,48 +15,6 @@
 
 namespace couchsync::cli {
 namespace {
-
-// Turns the first SIGINT or SIGTERM into a stop request, and the second into an exit.
-class SignalWatcher {
- public:
-  SignalWatcher() {
-    std::signal(SIGPIPE, SIG_IGN);
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGINT);
-    sigaddset(&signals_, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-    thread_ = std::jthread([this](const std::stop_token& done) { Watch(done); });
-  }
-
-  ~SignalWatcher() {
-    thread_.request_stop();
-    pthread_kill(thread_.native_handle(), SIGINT);
-  }
-
-  std::stop_token token() const { return stop_.get_token(); }
-
- private:
-  void Watch(const std::stop_token& done) {
-    // Programs such as timeout signal both a child and its group, which is one request.
-    constexpr std::chrono::milliseconds kSameRequest(200);
-    std::optional<std::chrono::steady_clock::time_point> first;
-    int signal = 0;
-    while (sigwait(&signals_, &signal) == 0 && !done.stop_requested()) {
-      const auto now = std::chrono::steady_clock::now();
-      if (!first) {
-        first = now;
-        stop_.request_stop();
-      } else if (now - *first > kSameRequest) {
-        Note("couchsync: Ended by a second signal, before the work under way was finished.");
-        std::_Exit(static_cast<int>(ExitCode::kFailed));
-      }
-    }
-  }
-
-  sigset_t signals_{};
-  std::stop_source stop_;
-  std::jthread thread_;
-};
 
 // Whatever a user must know reaches the command as a status, so the log is for diagnosis only.
 void SetUpLog(bool verbose) {

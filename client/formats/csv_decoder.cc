@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "client/formats/dead_letter.h"
 #include "client/formats/refusal.h"
 #include "client/formats/text.h"
@@ -28,12 +29,13 @@ bool IsRule(std::string_view cell) {
 
 // Whoever puts a space after every delimiter of the header does so in the rows too.
 bool IsPadded(std::string_view header, char delimiter) {
+  while (header.ends_with(delimiter)) header.remove_suffix(1);
   size_t position = header.find(delimiter);
   if (position == std::string_view::npos || delimiter == ' ') return false;
-  for (; position < header.size() - 1; position = header.find(delimiter, position + 1)) {
+  for (; position != std::string_view::npos; position = header.find(delimiter, position + 1)) {
     if (header[position + 1] != ' ') return false;
   }
-  return header.find(delimiter) < header.size() - 1;
+  return true;
 }
 
 absl::Status BadQuote(CsvParser::Result result) {
@@ -73,10 +75,12 @@ CsvDecoder::CsvDecoder(Dialect dialect, std::string_view header,
     : options_(options),
       dialect_(dialect),
       spelling_(SpellingOf(options, /*presume_point=*/dialect.delimiter == ',')),
+      header_(header),
       original_prefix_(CsvOriginalPrefix(dialect.delimiter, header)),
       names_(names.begin(), names.end()),
       layout_(std::move(layout)),
-      named_width_(names.size()) {
+      named_width_(names.size()),
+      width_(names.size()) {
   while (named_width_ > 0 && !layout_.fields[named_width_ - 1].column &&
          names_[named_width_ - 1].empty()) {
     --named_width_;
@@ -88,7 +92,9 @@ bool CsvDecoder::Decode(std::string_view text, std::span<const std::string_view>
   if (!HoldsData(cells)) return false;
   KeepOriginal(text, record);
   absl::Status status = IsUtf8(text) ? CheckWidth(cells) : NotUtf8();
+  if (status.ok()) status = CheckNotTotal(cells);
   if (status.ok()) status = MakeRow(cells, record);
+  has_rows_ = true;
   if (!status.ok()) Refuse(status, record);
   return true;
 }
@@ -126,23 +132,46 @@ bool CsvDecoder::HoldsData(std::span<const std::string_view> cells) const {
          });
 }
 
-absl::Status CsvDecoder::CheckWidth(std::span<const std::string_view> cells) {
-  if (first_row_width_ == 0) first_row_width_ = cells.size();
+bool CsvDecoder::HasEmptyExcess(std::span<const std::string_view> cells) const {
+  return cells.size() > names_.size() && std::ranges::all_of(cells.subspan(names_.size()), IsBlank);
+}
+
+void CsvDecoder::Widen(size_t width) {
+  width_ = width;
+  original_prefix_ = CsvOriginalPrefix(
+      dialect_.delimiter, header_ + std::string(width - names_.size(), dialect_.delimiter));
+}
+
+absl::Status CsvDecoder::CheckWidth(std::span<const std::string_view> cells) const {
   if (cells.size() < named_width_) {
     return BadRow(
         fmt::format("the row has {} of the header's {} cells", cells.size(), named_width_),
         "Add the missing cells, even if they are empty");
   }
-  // An empty cell too many is harmless only as the file's habit. In a single row it is what an
-  // unquoted delimiter leaves after pushing every later value into the wrong column.
-  if (cells.size() <= names_.size() ||
-      (cells.size() == first_row_width_ &&
-       std::ranges::all_of(cells.subspan(names_.size()), IsBlank))) {
+  if (cells.size() <= names_.size() || (cells.size() == width_ && HasEmptyExcess(cells))) {
     return absl::OkStatus();
   }
   return BadRow(
       fmt::format("the row has {} cells, but the header has {}", cells.size(), names_.size()),
       fmt::format("Put quotes around a cell that holds {}", Show({&dialect_.delimiter, 1})));
+}
+
+// A spreadsheet's sum has its label first, and then only figures and gaps.
+absl::Status CsvDecoder::CheckNotTotal(std::span<const std::string_view> cells) const {
+  if (!has_rows_ || options_.verbatim || cells.front().size() > 16) return absl::OkStatus();
+  if (!IsOneOf(Fold(cells.front()),
+               {"total", "total:", "totals", "grandtotal", "subtotal", "sum"})) {
+    return absl::OkStatus();
+  }
+  const auto rest = cells.first(named_width_).subspan(1);
+  const auto has_letters = [](std::string_view cell) {
+    return std::ranges::any_of(cell, absl::ascii_isalpha);
+  };
+  if (std::ranges::none_of(rest, IsBlank) || std::ranges::any_of(rest, has_letters)) {
+    return absl::OkStatus();
+  }
+  return BadRow("the row looks like a total of the rows above it",
+                "Remove it, or give --verbatim if it is data");
 }
 
 absl::Status CsvDecoder::MakeRow(std::span<const std::string_view> cells, Record& record) {

@@ -30,6 +30,12 @@ class CsvDecoder {
 
   const Dialect& dialect() const { return dialect_; }
 
+  // Whether a row goes on past the header, but only with empty cells.
+  bool HasEmptyExcess(std::span<const std::string_view> cells) const;
+
+  // Lets rows have this many cells, as if the header ended in empty ones.
+  void Widen(size_t width);
+
   // Fills `record`, which has been reset, or returns false for a row that holds no data.
   bool Decode(std::string_view text, std::span<const std::string_view> cells, Record& record);
 
@@ -38,19 +44,22 @@ class CsvDecoder {
 
  private:
   bool HoldsData(std::span<const std::string_view> cells) const;
-  absl::Status CheckWidth(std::span<const std::string_view> cells);
+  absl::Status CheckWidth(std::span<const std::string_view> cells) const;
+  absl::Status CheckNotTotal(std::span<const std::string_view> cells) const;
   absl::Status MakeRow(std::span<const std::string_view> cells, Record& record);
   void KeepOriginal(std::string_view text, Record& record) const;
 
   const Options& options_;
   const Dialect dialect_;
   const Spelling spelling_;
-  const std::string original_prefix_;
+  const std::string header_;
+  std::string original_prefix_;
   const std::vector<std::string> names_;
   const Layout layout_;
   // Up to the last column that has a name.
   size_t named_width_;
-  size_t first_row_width_ = 0;
+  size_t width_;
+  bool has_rows_ = false;
 };
 
 }  // namespace couchsync::formats

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string_view>
 
 #include "client/formats/csv_decoder.h"
 #include "client/formats/csv_header.h"
@@ -18,12 +20,15 @@ class CsvReader : public Reader {
   int64_t line() const override { return line_; }
 
  private:
+  bool SettleWidth(const Input& input);
+  absl::StatusOr<std::optional<std::string_view>> TakeRow(Input& input);
   absl::Status CheckRecoverable();
 
   HeaderFinder header_finder_;
   std::unique_ptr<CsvDecoder> decoder_;
   std::unique_ptr<CsvParser> parser_;
   int64_t line_ = 1;
+  bool width_settled_ = false;
   bool too_large_ = false;
   // The row has a wrong quote, and its first line is still to be taken.
   bool recovering_ = false;

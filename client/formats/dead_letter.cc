@@ -13,8 +13,17 @@ namespace {
 // An original is one of these and the text. For CSV that is the delimiter, the header, a byte that
 // the header cannot hold because it is UTF-8, and the row.
 constexpr std::string_view kJsonOriginal = "j";
+constexpr std::string_view kLetterOriginal = "l";
 constexpr std::string_view kCsvOriginal = "c";
 constexpr char kEndOfHeader = '\xff';
+
+// Between the tokens of JSON a line break is only spacing.
+std::string OnOneLine(std::string_view json) {
+  std::string line(json);
+  std::ranges::replace(line, '\n', ' ');
+  std::ranges::replace(line, '\r', ' ');
+  return line;
+}
 
 void AppendTextMember(std::string_view name, std::string_view text, std::string& out) {
   out += fmt::format(",\"{}\":", name);
@@ -28,12 +37,17 @@ void SetJsonOriginal(std::string_view text, std::string& original) {
   original.assign(kJsonOriginal).append(text);
 }
 
+void SetLetterOriginal(std::string_view text, std::string& original) {
+  original.assign(kLetterOriginal).append(text);
+}
+
 std::string CsvOriginalPrefix(char delimiter, std::string_view header) {
   return std::string(kCsvOriginal) + delimiter + std::string(header) + kEndOfHeader;
 }
 
 std::string DeadLetterLine(int64_t line, std::string_view id, std::string_view reason,
                            std::string_view original) {
+  if (ConsumePrefix(original, kLetterOriginal)) return OnOneLine(original) + '\n';
   std::string out =
       fmt::format(R"({{"{}":{},"line":{})", kDeadLetterMark, kDeadLetterVersion, line);
   if (!id.empty()) AppendTextMember("id", id, out);
@@ -45,10 +59,7 @@ std::string DeadLetterLine(int64_t line, std::string_view id, std::string_view r
     AppendTextMember("csv", original.substr(split + 1), out);
   } else if (ConsumePrefix(original, kJsonOriginal)) {
     if (JsonParser().Parse(original).ok()) {
-      out.append(",\"row\":").append(original);
-      // In valid JSON a line break is only ever spacing.
-      std::ranges::replace_if(
-          out, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+      out.append(",\"row\":").append(OnOneLine(original));
     } else {
       AppendTextMember("text", original, out);
     }

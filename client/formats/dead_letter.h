@@ -17,8 +17,10 @@ std::string DeadLetterLine(int64_t line, std::string_view id, std::string_view r
 inline constexpr std::string_view kDeadLetterMark = "couchsync_refused";
 inline constexpr std::string_view kDeadLetterVersion = "1";
 
-// Make Record::original: of a JSON row, valid or not, and the part that a CSV row's text follows.
+// Make Record::original: of a JSON row, valid or not, of a letter that cannot be read and is kept
+// as it is, and the part that a CSV row's text follows.
 void SetJsonOriginal(std::string_view text, std::string& original);
+void SetLetterOriginal(std::string_view text, std::string& original);
 std::string CsvOriginalPrefix(char delimiter, std::string_view header);
 
 }  // namespace couchsync::formats

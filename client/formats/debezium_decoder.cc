@@ -93,7 +93,7 @@ absl::StatusOr<bool> DebeziumDecoder::DecodeEnvelope(const Event& event, const E
   const Json& table = source["table"];
   ChooseTable(table.is_string() ? table.text : "", key);
   // Whoever routes several tables to one topic means them to be one.
-  if (key == nullptr) RETURN_IF_ERROR(CheckOrigin(source));
+  if (key == nullptr && !options_.mix_tables) RETURN_IF_ERROR(CheckOrigin(source));
 
   const Event before{&payload["before"], &event.schema->Field("before", 0)};
   const Event after{&payload["after"], &event.schema->Field("after", 1)};
@@ -152,10 +152,11 @@ absl::Status DebeziumDecoder::CheckOrigin(const Json& source) {
   };
   const bool other_database = differ(database, first_database);
   if (!other_database && !differ(schema, first_schema)) return absl::OkStatus();
-  return BadRow(fmt::format("the table {} came from {} before, and now from {}", Show(table_.name),
-                            Show(other_database ? first_database : first_schema),
-                            Show(other_database ? database : schema)),
-                "Load the events of each on their own, with another --db");
+  return BadRow(
+      fmt::format("the table {} came from {} before, and now from {}", Show(table_.name),
+                  Show(other_database ? first_database : first_schema),
+                  Show(other_database ? database : schema)),
+      "Load each on its own with another --db, or give --mix-tables if they are one table");
 }
 
 absl::Status DebeziumDecoder::DecodeRow(const Event& image, Op op, Record& record) {

@@ -109,7 +109,7 @@ absl::Status DocumentDecoder::CopyDocument(const Json& object, Record& record) {
     if (!value.exists()) return MissingField(key, object);
     if (value.is_null() || value.text.empty()) return EmptyKey(key);
     if (!record.key.empty()) record.key += options_.key_separator;
-    record.key += value.text;
+    record.key += value.is_number() ? NumberAsKey(value.raw) : std::string(value.text);
   }
   record.change.set_document(object.raw.data(), object.raw.size());
   return absl::OkStatus();

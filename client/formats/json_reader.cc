@@ -53,8 +53,12 @@ absl::StatusOr<bool> JsonReader::DecodeRow(std::string_view text, Record& record
 
 absl::StatusOr<bool> JsonReader::DecodeLetter(std::string_view text, Record& record) {
   const absl::StatusOr<const Json*> parsed = letter_parser_.Parse(text);
-  if (!parsed.ok() || !(**parsed)[kDeadLetterMark].exists()) return DecodeRow(text, record);
+  if (!parsed.ok()) {
+    SetLetterOriginal(text, record.original);
+    return Outcome(parsed.status(), record);
+  }
   const Json& letter = **parsed;
+  if (!letter[kDeadLetterMark].exists()) return DecodeRow(text, record);
   if (const std::string_view version = letter[kDeadLetterMark].raw; version != kDeadLetterVersion) {
     return absl::FailedPreconditionError(
         fmt::format("line {}: the dead letter has version {}. Load it with a newer couchsync",

@@ -134,10 +134,18 @@ bool JsonSplitter::StartRow(Input& input) {
       if (c != '{' && c != '[') {
         scan_.phase = place_ == Place::kArray ? Scan::Phase::kScalar : Scan::Phase::kRestOfLine;
       }
+      SkipRepeatedStart(text);
       return scanning_ = true;
     }
   }
   return false;
+}
+
+void JsonSplitter::SkipRepeatedStart(std::string_view text) {
+  if (repeated_start_.empty() || !text.starts_with(repeated_start_)) return;
+  scan_.offset = repeated_start_.size();
+  scan_.depth = 1;
+  scan_.past_start = true;
 }
 
 // Returns whether the row is complete.
@@ -196,6 +204,9 @@ absl::StatusOr<bool> JsonSplitter::ScanBrackets(std::string_view text, bool at_e
     } else if (--scan_.depth == 0) {
       ++i;
       return true;
+    } else if (scan_.depth == 1 && !std::exchange(scan_.past_start, true)) {
+      const bool whole = scan_.line == line_ && !scan_.too_large && !scan_.discard;
+      if (whole) repeated_start_ = text.substr(0, i + 1);
     }
   }
   return false;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -51,11 +52,13 @@ class JsonSplitter {
     // The opening brace stood alone on its line.
     bool pretty = false;
     bool too_large = false;
+    bool past_start = false;
     // It is the rest of a wrapper, not a row.
     bool discard = false;
   };
 
   bool ReadOpening(Input& input);
+  void SkipRepeatedStart(std::string_view text);
   bool StartRow(Input& input);
   absl::StatusOr<bool> ScanRow(std::string_view text, bool at_end);
   absl::StatusOr<bool> ScanBrackets(std::string_view text, bool at_end);
@@ -70,6 +73,8 @@ class JsonSplitter {
   bool rows_are_lines_ = false;
   bool scanning_ = false;
   Scan scan_;
+  // An earlier row up to the end of its first nested value, which in events is the long schema.
+  std::string repeated_start_;
   int64_t line_ = 1;
 };
 

@@ -96,11 +96,11 @@ std::string SpellKeyValue(const v1::Value& value) {
     case v1::Value::kDecimal:
       return value.decimal();
     case v1::Value::kJson:
-      return value.json();
+      return NumberAsKey(value.json());
     case v1::Value::kFloat32:
-      return fmt::to_string(value.float32());
+      return NumberAsKey(fmt::to_string(value.float32()));
     case v1::Value::kFloat64:
-      return fmt::to_string(value.float64());
+      return NumberAsKey(fmt::to_string(value.float64()));
     case v1::Value::kBoolean:
       return fmt::to_string(value.boolean());
     case v1::Value::kNull:

@@ -5,6 +5,8 @@
 #include <openssl/crypto.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <memory>
 
 #include "client/formats/refusal.h"
@@ -111,6 +113,21 @@ absl::StatusOr<std::string> NormalizeNumber(std::string_view text, NumberStyle s
   if (negative) number.insert(0, "-");
   number += exponent;
   return number;
+}
+
+std::string NumberAsKey(std::string_view number) {
+  std::string text(number);
+  if (number.find_first_of("eE") != std::string_view::npos) {
+    std::array<char, 64> plain{};
+    const auto [end, error] =
+        std::to_chars(plain.begin(), plain.end(), ToNumber<double>(number).value_or(NAN),
+                      std::chars_format::fixed);
+    if (error == std::errc() && IsDigit(end[-1])) text.assign(plain.begin(), end);
+  } else if (number.find('.') != std::string_view::npos) {
+    text.erase(text.find_last_not_of('0') + 1);
+    if (text.ends_with('.')) text.pop_back();
+  }
+  return text == "-0" ? "0" : text;
 }
 
 absl::StatusOr<std::string> UnscaledToDecimal(std::string_view bytes, int scale) {

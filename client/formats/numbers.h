@@ -20,6 +20,9 @@ struct NumberStyle {
 // the row if it is no number or could be two.
 absl::StatusOr<std::string> NormalizeNumber(std::string_view text, NumberStyle style);
 
+// One text for a JSON number however it is spelled, as in a document id: 1.50 and 15e-1 are "1.5".
+std::string NumberAsKey(std::string_view number);
+
 // The decimal that a big-endian two's-complement integer and a scale stand for.
 absl::StatusOr<std::string> UnscaledToDecimal(std::string_view bytes, int scale);
 

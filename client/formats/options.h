@@ -48,7 +48,8 @@ struct Options {
   std::optional<char> delimiter;                             // --delimiter
   std::optional<int> header_line;                            // --header-line N, from 1
   std::string encoding;                                      // --encoding, as iconv names it
-  bool verbatim = false;  // --verbatim: store events, feed lines and exports as plain objects
+  bool verbatim = false;    // --verbatim: events, feed lines, exports and totals are plain rows
+  bool mix_tables = false;  // --mix-tables: tables of one name in several schemas are one
 };
 
 // Each of these refuses a wrong word with a message that lists the right ones.

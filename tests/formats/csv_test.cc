@@ -117,6 +117,17 @@ TEST(Csv, ARaggedRowIsRefusedAlone) {
                           Refused(5, "has 3 cells"), Refused(6, "empty"), kZoe));
 }
 
+TEST(Csv, AnEmptyCellTooManyIsNotTakenForAHabitAfterOneRow) {
+  EXPECT_THAT(Read("id,name\n5,Hopper,\n1,Ada\n"), ElementsAre(Refused(2, "has 3 cells"), kAda));
+}
+
+TEST(Csv, ATotalBelowTheRowsIsNoDocument) {
+  const std::string text = "id,name,n\n1,Ada,2\ntotal,Ada,\nTotal,,2\n";
+  EXPECT_THAT(Read(text),
+              ElementsAre(StartsWith("put 1"), StartsWith("put total"), Refused(4, "--verbatim")));
+  EXPECT_THAT(Read(text, {.keys = {"id"}, .verbatim = true}).back(), StartsWith("put Total"));
+}
+
 TEST(Csv, AQuoteLeftOpenCostsOneLine) {
   EXPECT_THAT(Read("id,name\n3,\"Grace\n1,Ada\n2,Zoë\n"),
               ElementsAre(Refused(2, "not closed"), kAda, kZoe));

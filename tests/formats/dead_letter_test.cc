@@ -18,7 +18,7 @@ std::string Letters(std::string_view content, const Options& options) {
 
 // Files of version 1 must load in every later release.
 constexpr char kVersionOne[] =
-    R"({"couchsync_refused":1,"line":1,"id":"1.0","reason":"why","row":{  "id": 1.0 }})"
+    R"({"couchsync_refused":1,"line":1,"id":"1","reason":"why","row":{  "id": 1.0 }})"
     "\n"
     R"({"couchsync_refused":1,"line":4,"reason":"why","text":"{\"id\":2"})"
     "\n"
@@ -58,10 +58,18 @@ TEST(DeadLetters, KeepWhatEventsAndFeedLinesMean) {
               ElementsAre("delete c"));
 }
 
+TEST(DeadLetters, AllowATrailingDelimiterOnlyWhereTheFileDid) {
+  EXPECT_THAT(Read(Letters("id\n1,\n2,\n", ById())),
+              ElementsAre(StartsWith("put 1"), StartsWith("put 2")));
+  EXPECT_THAT(Read(Letters("id\n1,\n2\n", ById())),
+              ElementsAre(Refused(1, "cells"), StartsWith("put 2")));
+}
+
 TEST(DeadLetters, KeepBytesThatAreNotUtf8) {
   const std::string letters = Letters("id,a\n1,Zo\xEB\n", ById());
   EXPECT_THAT(letters, HasSubstr(R"("csv":"1,Zo\udceb")"));
-  EXPECT_THAT(Read(letters), ElementsAre(Refused(1, "")));
+  EXPECT_THAT(Read(letters), ElementsAre(Refused(1, "surrogate")));
+  EXPECT_EQ(Letters(letters, ById()), letters);
   EXPECT_THAT(Read(absl::StrReplaceAll(letters, {{"\\udceb", "ë"}})),
               ElementsAre(R"(put 1 {"id":"1","a":"Zoë"})"));
 }

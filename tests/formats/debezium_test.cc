@@ -215,9 +215,10 @@ TEST(Debezium, TheSchemaMayFollowThePayload) {
 }
 
 TEST(Debezium, TwoTablesOfOneNameAreNotMixed) {
-  EXPECT_THAT(Read(Envelope("c", "null", R"({"id":1})", R"("schema":"shop","table":"t")") +
-                   Envelope("t", "null", "null", R"("schema":"audit","table":"t")")),
-              ElementsAre(StartsWith("put 1"), Refused(2, R"(now from "audit")")));
+  const std::string text = Envelope("c", "null", R"({"id":1})", R"("schema":"shop","table":"t")") +
+                           Envelope("t", "null", "null", R"("schema":"audit","table":"t")");
+  EXPECT_THAT(Read(text), ElementsAre(StartsWith("put 1"), Refused(2, R"(now from "audit")")));
+  EXPECT_THAT(Read(text, {.keys = {"id"}, .mix_tables = true}).back(), "truncate t");
 }
 
 TEST(Debezium, ReservedNamesNeedARename) {

@@ -104,6 +104,16 @@ TEST(Json, TheKeyTextIsTheSameWhereTheIdIs) {
   EXPECT_EQ(reading.records[1].key, "é/1");
 }
 
+TEST(Json, ANumbersKeyTextIsItsId) {
+  for (const std::string_view number : {"100", "100.00", "1e2", "1.50", "15E-1", "-0.0", "1e-7"}) {
+    for (const Options& options : {ById(), ById({"n=int"}), ById({"id=double"})}) {
+      const std::string row = "{\"n\":1,\"id\":" + std::string(number) + "}";
+      const Record record = ReadAsFile(row, options).records.at(0);
+      EXPECT_THAT(Describe(record), StartsWith("put " + record.key + " "));
+    }
+  }
+}
+
 TEST(Json, AKeyTypedInAnotherCaseIsFound) {
   EXPECT_THAT(Read(R"({"ID":1} {"ID":2})"), ElementsAre(R"(put 1 {"ID":1})", R"(put 2 {"ID":2})"));
 }

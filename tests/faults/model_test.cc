@@ -15,7 +15,7 @@ constexpr char kSmallRequests[] = "write_batch_size: 12 shards: 2";
 TrialReport ExpectNoDifference(const TrialPlan& plan) {
   TrialReport report = RunTrial(plan);
   std::cout << report;
-  EXPECT_EQ(report.differences.size(), 0U);
+  EXPECT_TRUE(report.passed());
   EXPECT_GT(report.documents_compared, 0);
   return report;
 }

@@ -33,7 +33,7 @@ int RunLongTrials(int argc, char** argv) {
     const TrialReport report = RunTrial(plan);
     std::cout << report << (std::chrono::steady_clock::now() - start) / std::chrono::seconds(1)
               << " seconds\n";
-    passed &= report.differences.empty();
+    passed &= report.passed();
   }
   return passed ? 0 : 1;
 }

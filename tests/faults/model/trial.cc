@@ -75,7 +75,7 @@ class Trial {
 
   TrialReport Run() {
     if (const absl::Status status = RunRounds(); !status.ok()) {
-      report_.differences.push_back(
+      report_.wrong_results.push_back(
           fmt::format("The writer failed: {}\n{}", Message(status), stage_.agent().Log()));
     }
     report_.faults = stage_.faults();
@@ -104,9 +104,9 @@ class Trial {
                                            return absl::OkStatus();
                                          }});
     const absl::Time start = absl::Now();
-    for (int round = 1; report_.differences.empty() && !Finished(); ++round) {
+    for (int round = 1; report_.passed() && !Finished(); ++round) {
       RETURN_IF_ERROR(RunRound(writer, round));
-      report_.differences = auditor_.TakeComplaints();
+      report_.wrong_results = auditor_.TakeComplaints();
       for (Table& table : tables_) Compare(table);
       if (plan_.show_progress) {
         std::cout << fmt::format("{:.0f} s: {} changes, {} faults\n",
@@ -201,13 +201,14 @@ std::ostream& operator<<(std::ostream& stream, const TrialReport& report) {
       report.changes, report.batches, report.truncates, report.replays, report.comparisons,
       report.documents_compared, Total(report.faults));
   for (const auto& [name, count] : report.faults) stream << fmt::format("{:8} {}\n", count, name);
-  stream << fmt::format("{} differences with FAULTS_SEED={}\n", report.differences.size(),
-                        report.seed);
+  stream << fmt::format("{} differences and {} wrong results with FAULTS_SEED={}\n",
+                        report.differences.size(), report.wrong_results.size(), report.seed);
   // The shortest histories are the easiest to follow.
-  std::vector<std::string> shown = report.differences;
-  std::ranges::sort(shown, {}, &std::string::size);
-  shown.resize(std::min<size_t>(shown.size(), 5));
-  for (const std::string& difference : shown) stream << difference << '\n';
+  for (std::vector<std::string> shown : {report.differences, report.wrong_results}) {
+    std::ranges::sort(shown, {}, &std::string::size);
+    shown.resize(std::min<size_t>(shown.size(), 3));
+    for (const std::string& text : shown) stream << text << '\n';
+  }
   return stream;
 }
 

@@ -34,9 +34,12 @@ struct TrialReport {
   int64_t comparisons = 0;
   int64_t documents_compared = 0;
   Tally faults;
-  // Every way in which the agent departed from the model; a differing document comes with the
-  // changes that it had since it was last right.
+  // Each document that departs from the model, with its changes since it was last right.
   std::vector<std::string> differences;
+  // Results that the Auditor objects to, and a failure that ended the writer.
+  std::vector<std::string> wrong_results;
+
+  bool passed() const { return differences.empty() && wrong_results.empty(); }
 };
 
 std::ostream& operator<<(std::ostream& stream, const TrialReport& report);

@@ -1,6 +1,6 @@
 add_module(fault_model DIRECTORY model PUBLIC agent_support PRIVATE absl::time couchsync_lib fmt::fmt)
 
-add_suite(faults fault_model fmt::fmt)
+add_suite(faults agent_couch fault_model fmt::fmt)
 add_dependencies(faults_test couchdb-agent)
 set_tests_properties(faults PROPERTIES COST 120)
 

@@ -1,5 +1,7 @@
 // Writes to a real cluster whose copies disagree.
 
+#include "service/couch/shards.h"
+#include "tests/couch/fixture.h"
 #include "tests/faults/scene.h"
 
 namespace couchdb_agent::test {
@@ -35,7 +37,7 @@ std::vector<Story> Stories() {
   };
 }
 
-class ClusterOutage : public testing::Test {
+class ClusterOutage : public couch::ClientTest {
  protected:
   // Applies a step to every document of the database, and to what is expected of it.
   void Apply(const std::string& database, Step step) {
@@ -71,6 +73,18 @@ class ClusterOutage : public testing::Test {
     }
   }
 
+  // Proves both that one copy is behind and that a truncate can read each copy on its own.
+  void ExpectOneCopyLacksEverything(const std::string& database) {
+    const auto client = ClientFor(cluster_.credentials());
+    ASSERT_OK_AND_ASSIGN(auto listings, couch::CopyListing::OfEveryCopy(*client, database));
+    std::vector<int> sizes;
+    for (couch::CopyListing& listing : listings) {
+      ASSERT_OK_AND_ASSIGN(const auto ids, listing.Next(*client, 1000));
+      sizes.push_back(ids.size());
+    }
+    EXPECT_THAT(sizes, testing::UnorderedElementsAre(0, kClusterDocuments, kClusterDocuments));
+  }
+
   // The last step of each story meets a copy that has not caught up.
   void TellStories(int victim, bool agent_restarts) {
     for (const Story& story : Stories()) {
@@ -84,6 +98,7 @@ class ClusterOutage : public testing::Test {
     }
     cluster_.node(victim).Start();
     cluster_.AwaitConnected();
+    ExpectOneCopyLacksEverything("truncate_after_missed_insert");
     if (agent_restarts) agent_.Start();
     for (const Story& story : Stories()) Apply(story.database, story.after);
     cluster_.SetCatchingUp(true);

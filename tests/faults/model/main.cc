@@ -10,10 +10,11 @@ namespace couchdb_agent::test {
 namespace {
 
 int RunLongTrials(int argc, char** argv) {
-  TrialPlan plan{.hazards = {.fault_percent = 15, .kill_agent = true, .kill_couchdb = true},
+  TrialPlan plan{.hazards = {.fault_percent = 10, .kill_agent = true, .kill_couchdb = true},
                  .changes = 1'000'000,
                  .faults = 1'000,
                  .keys = 1'000,
+                 .spread = 64,
                  .batch_rows = 2'000,
                  .rounds_per_outage = 2,
                  .settings = "shards: 2",

@@ -31,13 +31,13 @@ std::string BodyIn(const Documents& documents, const std::string& id) {
 }
 
 struct Table {
-  Table(const std::string& strategy, OnConflict on_conflict, uint64_t seed, int keys)
+  Table(const std::string& strategy, OnConflict on_conflict, const TrialPlan& plan)
       : name(absl::AsciiStrToLower(strategy)),
         entity(FromText<v1::Entity>(
             fmt::format("name: '{}' {} configuration {{ insert_conflict_strategy: {} }}", name,
                         kWorkloadTable, strategy))),
         model(on_conflict),
-        workload(seed + static_cast<int>(on_conflict), keys) {}
+        workload(plan.seed + 1 + static_cast<int>(on_conflict), plan.keys, plan.spread) {}
 
   std::string name;
   v1::Entity entity;
@@ -68,9 +68,9 @@ class Trial {
  public:
   explicit Trial(const TrialPlan& plan)
       : plan_(plan), dice_(plan.seed), stage_(plan.seed, plan.hazards), report_{plan.seed} {
-    tables_.emplace_back("FAIL", OnConflict::kFail, plan.seed + 1, plan.keys);
-    tables_.emplace_back("UPSERT", OnConflict::kUpsert, plan.seed + 1, plan.keys);
-    tables_.emplace_back("SKIP", OnConflict::kSkip, plan.seed + 1, plan.keys);
+    tables_.emplace_back("FAIL", OnConflict::kFail, plan);
+    tables_.emplace_back("UPSERT", OnConflict::kUpsert, plan);
+    tables_.emplace_back("SKIP", OnConflict::kSkip, plan);
   }
 
   TrialReport Run() {

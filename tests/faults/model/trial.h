@@ -19,6 +19,7 @@ struct TrialPlan {
   int64_t changes = 5'000;
   int64_t faults = 0;
   int keys = 300;       // Of each table.
+  int spread = 16;      // See Workload.
   int batch_rows = 40;  // At most.
   int rounds_per_outage = 1;
   std::string settings;  // The pipeline's Settings in text format.

@@ -8,7 +8,6 @@ namespace {
 constexpr std::array kValueColumns = {"a", "b", "c"};
 constexpr int kHotKeys = 8;
 constexpr int kWindowKeys = 24;
-constexpr int kChangesPerSlide = 16;
 
 void SetValue(const Json& json, v1::Value& value) {
   if (json.is_null()) {
@@ -47,12 +46,9 @@ EditBatch Workload::Next(int max_rows, const Model& model) {
 }
 
 std::string Workload::NextKey() {
-  const int roll = dice_.Below(100);
-  if (roll < 45) return "hot" + std::to_string(dice_.Below(kHotKeys));
-  if (roll < 96) {
-    return "key" + std::to_string((serial_ / kChangesPerSlide + dice_.Below(kWindowKeys)) % keys_);
-  }
-  return "key" + std::to_string(dice_.Below(keys_));
+  if (dice_.Below(spread_) == 0) return "key" + std::to_string(dice_.Below(keys_));
+  if (dice_.Percent(45)) return "hot" + std::to_string(dice_.Below(kHotKeys));
+  return "key" + std::to_string((serial_ / spread_ + dice_.Below(kWindowKeys)) % keys_);
 }
 
 Edit Workload::WholeEdit(Edit::Kind kind) {

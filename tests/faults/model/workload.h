@@ -32,7 +32,8 @@ struct EditBatch {
 // outcome stays visible. The rest is a long tail.
 class Workload {
  public:
-  Workload(uint64_t seed, int keys) : dice_(seed), keys_(keys) {}
+  // Once in `spread` changes the window moves on by a key, and about as often one goes to the tail.
+  Workload(uint64_t seed, int keys, int spread) : dice_(seed), keys_(keys), spread_(spread) {}
 
   // From 1 to `max_rows` changes. A snapshot repeats some documents of `model` as they are.
   EditBatch Next(int max_rows, const Model& model);
@@ -45,6 +46,7 @@ class Workload {
 
   Dice dice_;
   int keys_;
+  int spread_;
   int64_t serial_ = 0;
 };
 

@@ -5,12 +5,14 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstring>
 #include <string>
 #include <utility>
 
+#include "client/cli/console.h"
 #include "client/lib/files.h"
 #include "client/lib/receipts.h"
 #include "client/lib/retry.h"
@@ -93,6 +95,10 @@ absl::Status ChangesOutput::Finish() {
   const std::lock_guard lock(mutex_);
   auto deadline = Clock::time_point::max();
   for (Save(); status_.ok() && !marks_.empty() && Clock::now() < deadline; Save()) {
+    if (reader_ == Reader::kDeclines) {
+      Note("The checkpoint stays where it was: the reader does not confirm what it stores.");
+      break;
+    }
     if (stop_.stop_requested()) deadline = std::min(deadline, Clock::now() + kReaderGrace);
     if (ReaderIsGone()) return stop_.stop_requested() ? absl::OkStatus() : OutputError(EPIPE);
     std::this_thread::sleep_for(kReaderPollInterval);
@@ -119,10 +125,10 @@ int64_t ChangesOutput::LinesPassed() {
   int unread = 0;
   ioctl(STDOUT_FILENO, FIONREAD, &unread);
   if (const std::optional<int64_t> receipt = ReadReceipt(STDOUT_FILENO)) {
-    reader_ = Reader::kGivesReceipts;
-    return *receipt - first_receipt_;
+    reader_ = *receipt == kReceiptForEverything ? Reader::kDeclines : Reader::kGivesReceipts;
+    return reader_ == Reader::kDeclines ? 0 : *receipt - first_receipt_;
   }
-  if (reader_ == Reader::kGivesReceipts || !first_write_ || ReaderIsGone()) return 0;
+  if (reader_ != Reader::kUnknown || !first_write_ || ReaderIsGone()) return 0;
   if (unread >= bytes_ && Clock::now() < *first_write_ + kReaderStartTime) return 0;
   reader_ = Reader::kSilent;
   return lines_;

@@ -32,7 +32,7 @@ class ChangesOutput {
 
  private:
   using Clock = std::chrono::steady_clock;
-  enum class Reader { kUnknown, kGivesReceipts, kSilent };
+  enum class Reader { kUnknown, kGivesReceipts, kDeclines, kSilent };
   struct Mark {
     int64_t lines = 0;
     FeedCheckpoint next;

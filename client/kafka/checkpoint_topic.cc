@@ -104,7 +104,7 @@ absl::StatusOr<Properties> ReadCheckpointTopic(const SourceConfig& config, Monit
                               .properties = config.common.consumer};
   options.properties["enable.auto.commit"] = "false";
   options.properties["enable.partition.eof"] = "true";
-  options.properties["allow.auto.create.topics"] = "false";
+  options.properties.erase("allow.auto.create.topics");
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(std::move(options), monitor, stop));
 
   const absl::Status exists = connection->CountPartitions(topic).status();

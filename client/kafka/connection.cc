@@ -69,6 +69,12 @@ Connection::~Connection() {
   if (handle_ != nullptr) rd_kafka_destroy_flags(handle_, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
 }
 
+void Connection::Abandon(std::unique_ptr<Connection> connection) {
+  Connection* const kept = connection.release();
+  const std::lock_guard lock(kept->mutex_);
+  kept->abandoned_ = true;
+}
+
 void Connection::SetCallbacks(rd_kafka_conf_t* conf) {
   rd_kafka_conf_set_opaque(conf, this);
   rd_kafka_conf_set_log_cb(
@@ -95,11 +101,12 @@ void Connection::SetCallbacks(rd_kafka_conf_t* conf) {
 void Connection::Log(int level, std::string_view facility, const std::string& text) {
   // Consumers and producers get the same properties, and each would remark on the other's.
   if (facility == "CONFWARN" && absl::StrContains(text, "will be ignored by this")) return;
-  if (level <= LOG_ERR) {
-    const std::lock_guard lock(mutex_);
-    last_failure_ = text;
-  }
-  monitor_.log("Kafka: " + text);
+  // Each line starts with the name of one of the library's threads.
+  const size_t thread_end = text.starts_with("[thrd:") ? text.find("]: ") : std::string::npos;
+  const std::string line = thread_end == std::string::npos ? text : text.substr(thread_end + 3);
+  const std::lock_guard lock(mutex_);
+  if (level <= LOG_ERR) last_failure_ = line;
+  if (!abandoned_) monitor_.log("Kafka: " + line);
 }
 
 absl::Status Connection::AwaitBroker(const std::stop_token& stop) {

@@ -30,8 +30,12 @@ class Connection {
   // Returns once a broker has answered. A wrong property is kInvalidArgument, and is named.
   static absl::StatusOr<std::unique_ptr<Connection>> Open(Options options, Monitor& monitor,
                                                           const std::stop_token& stop);
-  // Every message and queue must be gone. It does not wait for brokers.
+  // Every message and queue must be gone.
   ~Connection();
+
+  // Leaves a client to the end of the process, where its destructor would wait for a broker that is
+  // down. It no longer uses the monitor, and nobody may poll it.
+  static void Abandon(std::unique_ptr<Connection> connection);
 
   rd_kafka_t* get() const { return handle_; }
 
@@ -51,8 +55,9 @@ class Connection {
   const Options options_;
   Monitor& monitor_;
   rd_kafka_t* handle_ = nullptr;
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards the two below.
   std::string last_failure_;
+  bool abandoned_ = false;
 };
 
 // "Cannot `action`: " and librdkafka's words for `error`.

@@ -93,8 +93,12 @@ GroupMember::~GroupMember() {
   const Queue events(rd_kafka_queue_new(connection_->get()));
   if (KafkaError(rd_kafka_consumer_close_queue(connection_->get(), events.get()))) return;
   const auto deadline = std::chrono::steady_clock::now() + kLeaveTime;
-  while (rd_kafka_consumer_closed(connection_->get()) == 0 &&
-         std::chrono::steady_clock::now() < deadline) {
+  while (rd_kafka_consumer_closed(connection_->get()) == 0) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      monitor_.log("Kafka did not confirm the last offsets, so some records may be read again");
+      Connection::Abandon(std::move(connection_));
+      return;
+    }
     rd_kafka_queue_poll_callback(events.get(), kLeavePollMilliseconds);
   }
 }

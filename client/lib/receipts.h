@@ -10,7 +10,8 @@
 
 namespace couchsync {
 
-// The receipt of a reader that will not acknowledge before its input ends.
+// In place of a count: the reader will store nothing before its input ends, so the writer should
+// neither wait for it nor move its checkpoint.
 inline constexpr int64_t kReceiptForEverything = int64_t{1} << 60;
 
 // Says that the first `lines` lines from the pipe `fd` are dealt with; the count never goes down.

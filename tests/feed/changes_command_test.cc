@@ -144,6 +144,16 @@ TEST_F(ChangesCommand, MakesOneDatabaseFollowAnotherThroughLoad) {
   EXPECT_EQ(RunProgram(follow, options_).exit_code, 0);
 }
 
+TEST_F(ChangesCommand, LeavesItsCheckpointAloneForALoadThatConfirmsNothing) {
+  Fill(3);
+  for (const std::string flag : {"--truncate", "--dry-run"}) {
+    const std::string load = R"(| "$0" load - --db )" + CouchDb::Shared().Create().name();
+    const ProcessResult result = RunProgram(Shell(load + " " + flag), options_);
+    EXPECT_EQ(result.exit_code, 0) << result;
+    EXPECT_FALSE(std::filesystem::exists(checkpoint_)) << flag;
+  }
+}
+
 TEST_F(ChangesCommand, KeepsItsCheckpointBehindWhatLoadTookButDidNotStore) {
   const Database copy = CouchDb::Shared().Create();
   FaultProxy proxy(CouchDb::Shared().port());

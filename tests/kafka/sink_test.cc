@@ -16,11 +16,10 @@ class SinkTest : public ConnectorTest {
     return sink.Await([&] { return Committed() == records; });
   }
 
-  static std::vector<KafkaRecord> Numbered(int count, int version, size_t bytes = 1) {
+  static std::vector<KafkaRecord> Numbered(int count) {
     std::vector<KafkaRecord> records;
     for (int i = 0; i < count; ++i) {
-      const Json value{{"id", i}, {"v", version}, {"t", std::string(bytes, 'x')}};
-      records.push_back({std::to_string(i), value.dump()});
+      records.push_back({std::to_string(i), Json{{"id", i}}.dump()});
     }
     return records;
   }
@@ -57,7 +56,7 @@ TEST_F(SinkTest, WritesDocumentsAndEventsAndDeletesByEachKindOfKey) {
 TEST_F(SinkTest, CommitsOnlyWhatCouchDbStoredAndKeepsItsPlaceWhileItWaits) {
   const Gate gate;
   proxy_.Inject("_bulk_docs", Fault::Hold(gate), FaultProxy::kAlways);
-  kafka_.Produce(topic_, Numbered(50, 1));
+  kafka_.Produce(topic_, Numbered(50));
   // A truncate stops the sink from taking records, as a full window does.
   kafka_.Produce(topic_, {{{}, R"({"op":"t","source":{"table":"t"}})"}, {{}, R"({"id":"last"})"}});
   Connector sink = StartSink(kafka_.is_mock() ? "kafka.max.poll.interval.ms=3000" : "");
@@ -123,7 +122,7 @@ TEST_F(SinkTest, DrainsBeforeItGivesUpAPartition) {
   if (!kafka_.is_mock()) GTEST_SKIP() << "It injects an error";
   const Gate gate;
   proxy_.Inject("_bulk_docs", Fault::Hold(gate));
-  kafka_.Produce(topic_, Numbered(10, 1));
+  kafka_.Produce(topic_, Numbered(10));
   Connector sink = StartSink("kafka.partition.assignment.strategy=range");
   ASSERT_TRUE(gate.WaitForArrivals());
   kafka_.Inject(Kafka::Api::kHeartbeat, RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS);
@@ -140,7 +139,7 @@ TEST_F(SinkTest, StopsWritingWhatItHeldOnceItIsEvicted) {
   const Gate gate;
   proxy_.Inject("_bulk_get", Fault::Hold(gate));
   proxy_.Inject("_revs_diff", Fault::Hold(gate));
-  kafka_.Produce(topic_, Numbered(10, 1));
+  kafka_.Produce(topic_, Numbered(10));
   Connector sink = StartSink();
   ASSERT_TRUE(gate.WaitForArrivals());
   // It cannot fetch the records again, so any write would be of those that it held.
@@ -151,6 +150,20 @@ TEST_F(SinkTest, StopsWritingWhatItHeldOnceItIsEvicted) {
   EXPECT_FALSE(WaitUntil([&] { return proxy_.Count("_bulk_docs") > 0; }, Duration(1000)));
   kafka_.Heal(Kafka::Api::kFetch);
   ASSERT_TRUE(AwaitCommitted(sink, 10));
+  EXPECT_EQ(db_.Ids().size(), 10);
+}
+
+TEST_F(SinkTest, StopsCleanlyWhileTheBrokerIsDown) {
+  if (!kafka_.is_mock()) GTEST_SKIP() << "It takes the broker down";
+  const Gate gate;
+  proxy_.Inject("_bulk_docs", Fault::Hold(gate));
+  kafka_.Produce(topic_, Numbered(10));
+  // The library would wait a whole session for the broker, and longer than this test does.
+  Connector sink = StartSink("kafka.session.timeout.ms=280000");
+  ASSERT_TRUE(gate.WaitForArrivals());
+  kafka_.SetReachable(false);
+  gate.Open();
+  EXPECT_EQ(sink.Stop(), 0);
   EXPECT_EQ(db_.Ids().size(), 10);
 }
 

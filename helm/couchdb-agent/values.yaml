@@ -74,7 +74,7 @@ agent:
   allowedHosts: []
   # Mergers by name, each the path of a shared library in your image.
   mergers: {}
-  # The memory limit defaults to 3 budgets and 6 messages, 384Mi here. A lower one is refused.
+  # The memory limit defaults to 2 budgets, 8 messages and 64Mi: 384Mi. A lower one is refused.
   resources:
     requests:
       cpu: 250m

@@ -21,7 +21,7 @@ expect "sinks roll, and a source is replaced" $'[2,"RollingUpdate"]\n[1,"Recreat
   "$(field Deployment '.spec | [.replicas, .strategy.type]' -f "$here/values/kafka.yaml")"
 expect "the grace period covers the drain" 70 \
   "$(field Deployment $pod.terminationGracePeriodSeconds --set agent.drainTimeoutSeconds=60)"
-expect "the memory limit follows the budget" 696Mi \
+expect "the memory limit follows the budget" 592Mi \
   "$(field Deployment "$container.resources.limits.memory" --set agent.memoryBudgetMiB=200)"
 expect "no ingress rule is open to all, even with no scrapers" '[1,1]' \
   "$(field NetworkPolicy '[.spec.ingress[].from | length]' --set-json 'networkPolicy.scrapers=[]')"

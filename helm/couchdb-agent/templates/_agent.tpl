@@ -47,7 +47,7 @@ The agent's resources. Beside the budget it holds remembered revisions, request 
 and messages that are being read.
 */}}
 {{- define "couchdb-agent.resources" -}}
-{{- $needed := add (mul 3 .memoryBudgetMiB) (mul 6 .maxMessageMiB) | max 128 -}}
+{{- $needed := add (mul 2 .memoryBudgetMiB) (mul 8 .maxMessageMiB) 64 | max 128 -}}
 {{- $limit := dig "limits" "memory" (printf "%dMi" $needed) .resources -}}
 {{- $limitMiB := mulf (regexFind "^[0-9.]+" $limit) (hasSuffix "Gi" $limit | ternary 1024 1) -}}
 {{- if lt $limitMiB (float64 $needed) -}}

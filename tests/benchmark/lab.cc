@@ -16,12 +16,14 @@ namespace {
 
 constexpr size_t kSampledBodies = 1000;
 
-// Compaction would work through one contender's files on the next one's time.
-constexpr char kNoCompaction[] = R"([smoosh.ratio_dbs]
+// Compaction would work through one contender's files on the next one's time. The snappy of
+// conda-forge's build garbles some text that repeats.
+constexpr char kServerIni[] = R"([smoosh.ratio_dbs]
 min_size = 1000000000000000
 [smoosh.slack_dbs]
 min_size = 1000000000000000
 [couchdb]
+file_compression = none
 max_dbs_open = 2000)";
 
 std::string UrlWithLogin(const test::CouchDb& server) {
@@ -90,18 +92,18 @@ void CheckBodies(const test::Database& db, const Job& job,
 int Lab::Scaled(int count) const { return std::max(1, static_cast<int>(count * scale_)); }
 
 Nodes Lab::Server() {
-  if (!server_) server_ = std::make_unique<test::CouchDb>(kNoCompaction);
+  if (!server_) server_ = std::make_unique<test::CouchDb>(kServerIni);
   return {server_.get()};
 }
 
 Nodes Lab::Cluster() {
-  if (!cluster_) cluster_ = std::make_unique<test::Cluster>(kNoCompaction);
+  if (!cluster_) cluster_ = std::make_unique<test::Cluster>(kServerIni);
   return {&cluster_->node(0), &cluster_->node(1), &cluster_->node(2)};
 }
 
 test::Database Lab::NewDatabase(const Nodes& nodes, const Job& job) {
   if (job.existing == 0) return nodes.front()->Create("q=8");
-  std::string& seed = seeds_[{nodes, job.table, job.existing}];
+  std::string& seed = seeds_[{nodes, job.table.size, job.table.ascending, job.existing}];
   if (seed.empty()) seed = Seed(nodes, job).name();
   test::Database copy = nodes.front()->Unique();
   CopyDatabase(nodes, seed, copy);

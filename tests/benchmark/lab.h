@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "tests/benchmark/job.h"
@@ -36,7 +36,7 @@ class Lab {
   const bool check_every_body_;
   std::unique_ptr<test::CouchDb> server_;
   std::unique_ptr<test::Cluster> cluster_;
-  std::map<std::tuple<Nodes, Table, int>, std::string> seeds_;
+  std::map<std::tuple<Nodes, Size, bool, int>, std::string> seeds_;
 };
 
 // The databases of one run, which are deleted with it.

@@ -15,10 +15,10 @@ constexpr char kMethod[] = R"(
 Method:
   The contenders of a workload run one after another on one CouchDB, in reverse order every other
   round. Each run gets a new agent and new databases with q=8; existing documents are a copy of the
-  same shard files. Compaction is off. Documents are 0.9 KB unless stated. Inputs are ready before
-  the clock starts, and a program is timed from its start to its end. After each run the stored
-  ids and revisions are checked, and 1,000 bodies. A ratio is the median of the rounds' ratios to
-  the workload's first contender; µs/doc is CPU time.
+  same shard files. Compaction and file compression are off. Documents are 0.9 KB unless stated.
+  Inputs are ready before the clock starts, and a program is timed from its start to its end. After
+  each run the stored ids and revisions are checked, and 1,000 bodies. A ratio is the median of the
+  rounds' ratios to the workload's first contender; µs/doc is CPU time.
 
 Contenders:
   recipe             the spec's: 1,000 a request, 8 in flight, gzip, lookups in _all_docs

@@ -33,8 +33,6 @@ struct Table {
   // The same order as a typed row, and as the document that the row should become.
   v1::Row Row(int key, int version, Part part = Part::kWhole) const;
   Json Document(int key, int version, Part part = Part::kWhole) const;
-
-  auto operator<=>(const Table&) const = default;
 };
 
 }  // namespace couchdb_agent::bench

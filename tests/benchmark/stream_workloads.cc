@@ -33,7 +33,8 @@ Sample ByCouchbackup(const Stage& stage, const Job& job) {
                         {.environment = {{"COUCH_URL", stage.LoginUrl()}}});
   Sample sample = MeasureProgram(stage, job, program);
   // Its first line describes the backup.
-  CheckExport(job, program.Out(), [](Json line) { return line.is_array() ? line : Json::array(); });
+  CheckExport(job, program.Out(),
+              [](const Json& line) { return line.is_array() ? line : Json::array(); });
   return sample;
 }
 

@@ -94,8 +94,8 @@ absl::StatusOr<std::string> Target::EntityFor(const formats::Table& table,
     if (known->second == table.keys || table.keys.empty()) return name;
     if (drain) RETURN_IF_ERROR(drain());
   }
-  ASSIGN_OR_RETURN(v1::Entity entity, MakeEntity(table));
-  RETURN_IF_ERROR(pipeline_->AddEntity(std::move(entity), session_.stop()));
+  ASSIGN_OR_RETURN(const v1::Entity entity, MakeEntity(table));
+  RETURN_IF_ERROR(pipeline_->AddEntity(entity, session_.stop()));
   keys_[name] = table.keys;
   return name;
 }

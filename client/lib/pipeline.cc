@@ -73,10 +73,10 @@ absl::Status Pipeline::Configure(const v1::Entity* added, const std::stop_token&
   return absl::OkStatus();
 }
 
-absl::Status Pipeline::AddEntity(v1::Entity entity, const std::stop_token& stop) {
+absl::Status Pipeline::AddEntity(const v1::Entity& entity, const std::stop_token& stop) {
   Backoff backoff(retry_);
   while (true) {
-    const absl::Status status = Configure(&entity, stop);
+    absl::Status status = Configure(&entity, stop);
     if (status.ok()) return status;
     RETURN_IF_ERROR(backoff.Wait(status, stop));
   }
@@ -97,7 +97,7 @@ absl::Status Pipeline::Retry(const std::string& entity,
   RETURN_IF_ERROR(CheckEntity(entity));
   Backoff backoff(retry_);
   while (true) {
-    const absl::Status status = attempt(backoff);
+    absl::Status status = attempt(backoff);
     if (status.ok()) return status;
     RETURN_IF_ERROR(Recover(status, backoff, stop));
   }

@@ -25,7 +25,7 @@ class Pipeline {
                                                         const std::stop_token& stop = {});
 
   // Adds an entity, or replaces the one of that name. Writers may be running.
-  absl::Status AddEntity(v1::Entity entity, const std::stop_token& stop = {});
+  absl::Status AddEntity(const v1::Entity& entity, const std::stop_token& stop = {});
 
   // Empties the entity's database. Beside a Writer, use Writer::Truncate, which keeps the order.
   absl::StatusOr<v1::TruncateResponse> Truncate(const std::string& entity,

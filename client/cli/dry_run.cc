@@ -1,5 +1,7 @@
 #include "client/cli/dry_run.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
@@ -11,6 +13,7 @@
 #include "client/cli/repeats.h"
 #include "client/cli/row_reader.h"
 #include "client/cli/text.h"
+#include "client/lib/receipts.h"
 #include "fmt/format.h"
 #include "proto/support/status_macros.h"
 
@@ -43,8 +46,7 @@ class DryRunJob {
     if (options_.prune && refusals_.count() == 0) RETURN_IF_ERROR(ShowPruned());
 
     RETURN_IF_ERROR(FlushOutput());
-    Note(fmt::format("Dry run of {} for {}: {} refused. Nothing was written.",
-                     Counted(rows_, "row"), fmt::join(target_.Databases(), ", "),
+    Note(fmt::format("Dry run of {}: {} refused. Nothing was written.", Counted(rows_, "row"),
                      Grouped(refusals_.count())));
     return refusals_.count() > 0 ? ExitCode::kRefused : ExitCode::kDone;
   }
@@ -52,6 +54,7 @@ class DryRunJob {
  private:
   absl::Status Take(formats::Record& record) {
     ++rows_;
+    RETURN_IF_ERROR(CheckNotPartial(options_, record));
     using Kind = formats::Record::Kind;
     if (record.kind == Kind::kChange && !options_.cdc && !record.table->is_change_stream) {
       RETURN_IF_ERROR(repeats_.Add(record.key, record.line));
@@ -104,6 +107,7 @@ class DryRunJob {
 }  // namespace
 
 absl::StatusOr<ExitCode> DryRun(Session& session, const Input& input, const LoadOptions& options) {
+  if (input.is_stdin()) GiveReceipt(STDIN_FILENO, kReceiptForEverything);
   ASSIGN_OR_RETURN(const auto reader, RowReader::Open(input, session.stop()));
   const auto server = options.prune ? Target::Server::kChecked : Target::Server::kNotContacted;
   ASSIGN_OR_RETURN(const auto target, Target::Open(session, input, reader->first_table(), server));

@@ -123,6 +123,7 @@ absl::Status ApplyFormatFlags(const InputFlags& flags, formats::Options& options
   options.header_line = flags.header_line;
   options.encoding = flags.encoding;
   options.verbatim = flags.verbatim;
+  options.mix_tables = flags.mix_tables;
   return DeclareColumns(flags.types, flags.renames, options);
 }
 
@@ -136,15 +137,16 @@ std::string Input::Fingerprint() const {
                                 type.scale ? fmt::to_string(*type.scale) : ""));
   }
   return fmt::format(
-      "{}", std::tuple(static_cast<int>(options.format), static_cast<int>(options.op), options.keys,
-                       options.renames, types, static_cast<int>(options.date_order),
-                       options.decimal_mark.value_or(0), options.nulls,
-                       options.delimiter.value_or(0), options.header_line.value_or(0),
-                       options.encoding, options.verbatim, entity.SerializeAsString()));
+      "{}",
+      std::tuple(static_cast<int>(options.format), static_cast<int>(options.op), options.keys,
+                 options.renames, types, static_cast<int>(options.date_order),
+                 options.decimal_mark.value_or(0), options.nulls, options.delimiter.value_or(0),
+                 options.header_line.value_or(0), options.encoding, options.verbatim,
+                 options.mix_tables, entity.SerializeAsString()));
 }
 
 absl::StatusOr<Input> ResolveInput(const InputFlags& flags) {
-  Input input{.path = flags.path, .mix_tables = flags.mix_tables};
+  Input input{.path = flags.path};
   if (!flags.entity_file.empty()) {
     if (const absl::Status status = ReadEntityFile(flags.entity_file, input); !status.ok()) {
       return UsageError(

@@ -39,7 +39,6 @@ struct Input {
   formats::Options options;
   // The pattern of each table's entity, which lacks the keys. With no name, each table has its own.
   v1::Entity entity;
-  bool mix_tables = false;
 
   bool is_stdin() const { return path == "-"; }
   // Text that differs between inputs which would give other rows from the same bytes.

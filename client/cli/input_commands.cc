@@ -72,6 +72,7 @@ void AddLoadFlags(CLI::App& app, LoadOptions& options) {
   app.add_flag("--prune", options.prune, "Afterwards, delete documents that the input lacks")
       ->excludes(truncate);
   app.add_flag("--allow-empty", options.allow_empty, "Let an empty input truncate or prune");
+  app.add_flag("--complete", options.complete, "Let events that cover the whole table prune");
   app.add_flag("--dry-run", options.dry_run, "Print ids and documents, and write nothing");
   app.add_option("--dead-letter", options.dead_letter, "Add refused rows to this file")
       ->type_name("FILE");

@@ -127,6 +127,7 @@ class LoadJob {
     progress_.Begin(check ? "Checking" : "Reading");
     spool_.emplace(!options_.dead_letter.empty());
     RETURN_IF_ERROR(reader_.ForEach([&](formats::Record& record) {
+      RETURN_IF_ERROR(CheckNotPartial(options_, record));
       RETURN_IF_ERROR(spool_->Add(record, sorts_ && IsSnapshot(record)));
       progress_.Advance(1);
       if (spool_->size() % 1024 == 0) progress_.SetTotal(reader_.EstimateTotal());
@@ -200,6 +201,7 @@ class LoadJob {
 
   absl::Status Take(formats::Record& record, Batcher& batcher, Batcher& earlier, Writer& writer) {
     if (Stopping()) return InterruptedError();
+    RETURN_IF_ERROR(CheckNotPartial(options_, record));
     if (IsSnapshot(record)) {
       RETURN_IF_ERROR(repeats_.Add(record.key, record.line));
     } else if (!drains_ && record.kind != Kind::kRefused) {

@@ -12,6 +12,7 @@ struct LoadOptions {
   bool truncate = false;
   bool prune = false;
   bool allow_empty = false;
+  bool complete = false;
   bool dry_run = false;
   bool no_sort = false;
   bool resume = false;

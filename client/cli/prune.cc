@@ -1,6 +1,7 @@
 #include "client/cli/prune.h"
 
 #include "client/cli/delivery.h"
+#include "client/cli/exit_code.h"
 #include "client/cli/refusals.h"
 #include "client/cli/text.h"
 #include "fmt/format.h"
@@ -14,6 +15,20 @@ absl::Status CheckNotEmpty(const LoadOptions& options, int64_t rows) {
       fmt::format("The input has no rows, so {} would empty the database. Nothing was deleted. Add "
                   "--allow-empty if that is what you want.",
                   options.prune ? "--prune" : "--truncate"));
+}
+
+absl::Status CheckNotPartial(const LoadOptions& options, const formats::Record& record) {
+  if (record.is_dead_letter && (options.prune || options.truncate)) {
+    return UsageError(
+        "The input is a dead-letter file, which holds only the refused rows. Leave --prune and "
+        "--truncate out, or every other document would be deleted.");
+  }
+  if (options.prune && !options.complete && record.table && record.table->is_change_stream) {
+    return UsageError(
+        "The input is a stream of changes, so --prune would delete every document that did not "
+        "change. Add --complete if the changes cover the whole table.");
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Prune(Session& session, const Input& input, const LoadOptions& options, InputIds& kept,

@@ -78,7 +78,7 @@ absl::StatusOr<std::string> Target::EntityFor(const formats::Table& table,
   const std::string& db = input_.entity.name();
   const std::string& name = db.empty() ? table.name : db;
   if (name.empty()) return MissingDatabase();
-  if (!db.empty() && !table.name.empty() && !input_.mix_tables) {
+  if (!db.empty() && !table.name.empty() && !input_.options.mix_tables) {
     if (only_table_.empty()) only_table_ = table.name;
     if (only_table_ != table.name) {
       return UsageError(fmt::format(

@@ -1,5 +1,7 @@
 #include "client/cli/verify.h"
 
+#include <unistd.h>
+
 #include <optional>
 #include <utility>
 
@@ -10,6 +12,7 @@
 #include "client/cli/repeats.h"
 #include "client/cli/row_spool.h"
 #include "client/cli/text.h"
+#include "client/lib/receipts.h"
 #include "fmt/format.h"
 #include "proto/support/status_macros.h"
 
@@ -130,6 +133,7 @@ class VerifyJob {
 }  // namespace
 
 absl::StatusOr<ExitCode> Verify(Session& session, const Input& input, bool json) {
+  if (input.is_stdin()) GiveReceipt(STDIN_FILENO, kReceiptForEverything);
   ASSIGN_OR_RETURN(const auto reader, RowReader::Open(input, session.stop()));
   ASSIGN_OR_RETURN(const auto target,
                    Target::Open(session, input, reader->first_table(), Target::Server::kChecked));

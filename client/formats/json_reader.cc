@@ -42,6 +42,7 @@ absl::StatusOr<bool> JsonReader::Next(Input& input, Record& record) {
         piece->text.substr(0, kLetterOpeningBytes).find(kDeadLetterMark) != std::string_view::npos;
     ASSIGN_OR_RETURN(const bool filled, is_letter ? DecodeLetter(piece->text, record)
                                                   : DecodeRow(piece->text, record));
+    record.is_dead_letter = is_letter;
     if (filled) return true;
   }
 }

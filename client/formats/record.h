@@ -39,6 +39,8 @@ struct Record {
   std::string key;
   // What the input held, as DeadLetterLine takes it.
   std::string original;
+  // It was read from a dead-letter file, which holds only a part of its table.
+  bool is_dead_letter = false;
 
   // Why it was refused, and what to do about it (may be empty).
   v1::RefusalCode code = v1::REFUSAL_CODE_UNSPECIFIED;

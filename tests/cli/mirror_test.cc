@@ -1,5 +1,6 @@
 // The commands that compare a database with an input, or delete from it.
 
+#include "absl/strings/str_replace.h"
 #include "tests/cli/fixture.h"
 
 namespace couchdb_agent::test {
@@ -59,6 +60,33 @@ TEST_F(MirrorTest, AnEmptyInputDeletesNothingUnlessThatIsAllowed) {
   ExpectNothingDeleted();
   EXPECT_THAT(Load("", {"--prune", "--allow-empty"}), Exits(0));
   EXPECT_THAT(db_.Ids(), IsEmpty());
+}
+
+TEST_F(MirrorTest, DeadLettersNeverReplaceTheDatabase) {
+  ASSERT_THAT(Load(R"({"id":"_x"})", {"--dead-letter", "letters"}), Exits(3));
+  const std::string fixed = absl::StrReplaceAll(ReadFile(folder_.File("letters")), {{"_x", "x"}});
+  EXPECT_THAT(Load(fixed, {"--truncate"}), Exits(2, "dead-letter file"));
+  EXPECT_THAT(Couch(With("load", "-", {"--prune"}), fixed), Exits(2, "dead-letter file"));
+  ExpectNothingDeleted();
+}
+
+TEST_F(MirrorTest, EventsPruneOnlyWhenTheyAreSaidToBeComplete) {
+  const std::string event = R"({"op":"c","before":null,"after":{"id":7},"source":{"table":"t"}})";
+  EXPECT_THAT(Load(event, {"--prune"}), Exits(2, "--complete"));
+  ExpectNothingDeleted();
+  EXPECT_THAT(Load(event, {"--prune", "--complete"}), Exits(0));
+  EXPECT_THAT(db_.Ids(), ElementsAre("7"));
+}
+
+TEST_F(MirrorTest, AReaderThatStoresNothingLeavesAFeedsCheckpointAlone) {
+  for (const char* reader : {"load - --dry-run", "verify -"}) {
+    const std::string script = fmt::format(
+        R"("$0" changes --db {0} --checkpoint seen | "$0" {1} --db {0})", db_.name(), reader);
+    EXPECT_THAT(RunProgram({"sh", "-c", script, ProgramPath("couchsync")}, Options()), Exits(0));
+    const ProcessResult rest = Couch({"changes", "--db", db_.name(), "--checkpoint", "seen"});
+    EXPECT_EQ(ParseLines(rest.out).size(), 2) << reader;
+    std::filesystem::remove(folder_.File("seen"));
+  }
 }
 
 TEST_F(MirrorTest, TruncateReplacesTheContent) {

@@ -90,6 +90,7 @@ void Reset(int64_t line, Record& record) {
   record.change.Clear();
   record.key.clear();
   record.original.clear();
+  record.is_dead_letter = false;
   record.code = v1::REFUSAL_CODE_UNSPECIFIED;
   record.reason.clear();
   record.remedy.clear();

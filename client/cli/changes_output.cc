@@ -48,7 +48,7 @@ ChangesOutput::ChangesOutput(std::filesystem::path checkpoint_file, std::stop_to
     : checkpoint_file_(std::move(checkpoint_file)),
       stop_(std::move(stop)),
       pipe_(IsPipe(STDOUT_FILENO)),
-      first_receipt_(ReadReceipt(STDOUT_FILENO).value_or(0) % kReceiptForEverything),
+      first_receipt_(ReadReceipt(STDOUT_FILENO).value_or(0) % kNoReceipts),
       reader_(pipe_ ? Reader::kUnknown : Reader::kSilent) {
   if (pipe_) fcntl(STDOUT_FILENO, F_SETPIPE_SZ, kPipeBytes);
   if (checkpoint_file_.empty()) return;
@@ -125,7 +125,7 @@ int64_t ChangesOutput::LinesPassed() {
   int unread = 0;
   ioctl(STDOUT_FILENO, FIONREAD, &unread);
   if (const std::optional<int64_t> receipt = ReadReceipt(STDOUT_FILENO)) {
-    reader_ = *receipt == kReceiptForEverything ? Reader::kDeclines : Reader::kGivesReceipts;
+    reader_ = *receipt == kNoReceipts ? Reader::kDeclines : Reader::kGivesReceipts;
     return reader_ == Reader::kDeclines ? 0 : *receipt - first_receipt_;
   }
   if (reader_ != Reader::kUnknown || !first_write_ || ReaderIsGone()) return 0;

@@ -107,7 +107,7 @@ class DryRunJob {
 }  // namespace
 
 absl::StatusOr<ExitCode> DryRun(Session& session, const Input& input, const LoadOptions& options) {
-  if (input.is_stdin()) GiveReceipt(STDIN_FILENO, kReceiptForEverything);
+  if (input.is_stdin()) GiveReceipt(STDIN_FILENO, kNoReceipts);
   ASSIGN_OR_RETURN(const auto reader, RowReader::Open(input, session.stop()));
   const auto server = options.prune ? Target::Server::kChecked : Target::Server::kNotContacted;
   ASSIGN_OR_RETURN(const auto target, Target::Open(session, input, reader->first_table(), server));

@@ -120,7 +120,7 @@ class LoadJob {
   }
 
   absl::Status Spool() {
-    if (input_.is_stdin()) GiveReceipt(STDIN_FILENO, kReceiptForEverything);
+    if (input_.is_stdin()) GiveReceipt(STDIN_FILENO, kNoReceipts);
     const std::stop_callback on_stop(stop_, [this] { reader_.Interrupt(); });
     std::optional<InputCheck> check;
     if (options_.truncate && !resumed()) check.emplace(target_, options_, stop_);

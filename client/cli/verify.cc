@@ -133,7 +133,7 @@ class VerifyJob {
 }  // namespace
 
 absl::StatusOr<ExitCode> Verify(Session& session, const Input& input, bool json) {
-  if (input.is_stdin()) GiveReceipt(STDIN_FILENO, kReceiptForEverything);
+  if (input.is_stdin()) GiveReceipt(STDIN_FILENO, kNoReceipts);
   ASSIGN_OR_RETURN(const auto reader, RowReader::Open(input, session.stop()));
   ASSIGN_OR_RETURN(const auto target,
                    Target::Open(session, input, reader->first_table(), Target::Server::kChecked));

@@ -12,7 +12,7 @@ namespace couchsync {
 
 // In place of a count: the reader will store nothing before its input ends, so the writer should
 // neither wait for it nor move its checkpoint.
-inline constexpr int64_t kReceiptForEverything = int64_t{1} << 60;
+inline constexpr int64_t kNoReceipts = int64_t{1} << 60;
 
 // Says that the first `lines` lines from the pipe `fd` are dealt with; the count never goes down.
 // Give a receipt for 0 before the first read. Does nothing unless `fd` is a pipe.

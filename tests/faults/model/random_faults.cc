@@ -1,6 +1,5 @@
 #include "tests/faults/model/random_faults.h"
 
-#include <algorithm>
 #include <vector>
 
 #include "tests/faults/model/bulk_faults.h"
@@ -12,12 +11,12 @@ struct FaultKind {
   std::string name;
   std::function<Fault(const ProxiedRequest&)> make;
   std::string pattern;  // The requests that it suits.
-  bool large_only = false;
+  size_t min_body_bytes = 0;
 };
 
-FaultKind Fixed(std::string name, Fault fault, std::string pattern = {}, bool large_only = false) {
+FaultKind Fixed(std::string name, Fault fault, std::string pattern = {}, size_t min_bytes = 0) {
   return {std::move(name), [fault = std::move(fault)](const ProxiedRequest&) { return fault; },
-          std::move(pattern), large_only};
+          std::move(pattern), min_bytes};
 }
 
 FaultKind Partly(std::string name, int status, const std::string& error) {
@@ -71,8 +70,8 @@ const std::vector<FaultKind>& FaultKinds() {
       Partly("insufficient_storage", 201, "insufficient_storage"),
       Fixed("202", BelowQuorum(), "_bulk_docs"),
       {"202 for a lost write", BelowQuorumAndLost, "_bulk_docs"},
-      // The agent keeps to a limit that it has met, and rightly refuses a single document over it.
-      Fixed("413", Fault::Answer(413), "_bulk_docs", /*large_only=*/true),
+      // For several documents: 413 for a single one rightly refuses its row.
+      Fixed("413", Fault::Answer(413), "_bulk_docs", /*min_bytes=*/400),
       Fixed("failed shard in a lookup", Fault::Rewrite(FailEveryShard), "_bulk_get"),
   };
   return kinds;
@@ -82,15 +81,13 @@ const std::vector<FaultKind>& FaultKinds() {
 
 Fault RandomFaults::Choose(const ProxiedRequest& request) {
   const std::lock_guard lock(mutex_);
-  largest_body_ = std::max(largest_body_, request.body.size());
-  const bool large = request.body.size() > largest_body_ / 2;
   if (!dice_.Percent(percent_)) return Fault::Pass();
   const auto count = [&](const FaultKind& kind) {
     return injected_.contains(kind.name) ? injected_.at(kind.name) : 0;
   };
   const FaultKind* rarest = nullptr;
   for (const FaultKind& kind : FaultKinds()) {
-    if (!request.Matches(kind.pattern) || (kind.large_only && !large)) continue;
+    if (!request.Matches(kind.pattern) || request.body.size() < kind.min_body_bytes) continue;
     if (rarest == nullptr || count(kind) < count(*rarest)) rarest = &kind;
   }
   if (rarest == nullptr) return Fault::Pass();

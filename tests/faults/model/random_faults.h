@@ -28,7 +28,6 @@ class RandomFaults {
   mutable std::mutex mutex_;
   Dice dice_;
   const int percent_;
-  size_t largest_body_ = 1000;
   Tally injected_;
 };
 

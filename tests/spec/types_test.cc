@@ -127,6 +127,8 @@ TEST_F(Types, AllWriteAnExplicitNull) {
 }
 
 TEST_F(Types, NestAsDeepAsTheManualSays) {
+  // conda-forge's CouchDB garbles repeating runs that it compressed with snappy.
+  couch_.SetConfig("couchdb", "file_compression", "none");
   Prepare();
   std::string map = "integer: 1";
   std::string json = "1";

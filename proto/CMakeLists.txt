@@ -27,7 +27,8 @@ target_link_libraries(agent_messages PUBLIC protobuf::libprotobuf)
 
 # The messages and their helpers, without gRPC: all that the core modules see of the protocol.
 add_module(agent_protocol DIRECTORY support
-  PUBLIC agent_messages absl::status absl::statusor absl::strings absl::cord)
+  PUBLIC agent_messages absl::status absl::statusor absl::strings absl::cord
+  PRIVATE fmt::fmt simdjson::simdjson)
 
 add_library(agent_stub STATIC "${stub}.cc")
 set_target_properties(agent_stub PROPERTIES UNITY_BUILD OFF)

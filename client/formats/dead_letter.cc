@@ -26,8 +26,7 @@ std::string OnOneLine(std::string_view json) {
 }
 
 void AppendTextMember(std::string_view name, std::string_view text, std::string& out) {
-  out += fmt::format(",\"{}\":", name);
-  AppendJsonString(text, out);
+  out += fmt::format(",\"{}\":{}", name, Quoted(text));
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ absl::StatusOr<std::string> WithNewNames(const Json& object, const Options& opti
                     "Choose another name in --rename");
     }
     if (i > 0) text += ',';
-    AppendJsonString(names[i++], text);
+    AppendQuoted(names[i++], text);
     text.append(":").append(member.raw);
   }
   return text + '}';
@@ -65,11 +65,8 @@ absl::Status DocumentDecoder::Decode(const Json& object, Record& record) {
 
 absl::Status DocumentDecoder::DecodeDelete(std::string_view key, Record& record) {
   if (table_.keys.size() != 1) return BadKey("the delete has one value for a key of several");
-  std::string text = "{";
-  AppendJsonString(table_.keys.front(), text);
-  text += ':';
-  AppendJsonString(key, text);
-  ASSIGN_OR_RETURN(const Json* object, key_parser_.Parse(text + '}'));
+  const std::string text = fmt::format("{{{}:{}}}", Quoted(table_.keys.front()), Quoted(key));
+  ASSIGN_OR_RETURN(const Json* object, key_parser_.Parse(text));
   RETURN_IF_ERROR(Decode(*object, record));
   SetOperation(Op::kDelete, record.change);
   return absl::OkStatus();

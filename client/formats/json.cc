@@ -13,19 +13,6 @@ namespace {
 // A document may sit inside an event inside a dead letter.
 constexpr int kMaxJsonDepth = couchdb_agent::kMaxNesting + 4;
 
-// simdjson checks a number only by converting it, which those of many digits do not survive.
-bool IsJsonNumber(std::string_view text) {
-  ConsumePrefix(text, "-");
-  const std::string_view whole = ConsumeDigits(text);
-  if (whole.empty() || (whole.size() > 1 && whole.front() == '0')) return false;
-  if (ConsumePrefix(text, ".") && ConsumeDigits(text).empty()) return false;
-  if (ConsumePrefix(text, "e") || ConsumePrefix(text, "E")) {
-    if (!ConsumePrefix(text, "+")) ConsumePrefix(text, "-");
-    if (ConsumeDigits(text).empty()) return false;
-  }
-  return text.empty();
-}
-
 }  // namespace
 
 const Json& Json::operator[](std::string_view member) const {
@@ -80,6 +67,7 @@ class JsonParser::Impl {
       return value.get_string().get(node.text);
     }
     if (token.front() == '{' || token.front() == '[') return AddContainer(value, depth);
+    // simdjson checks a number only by converting it, which those of many digits do not survive.
     if (IsJsonNumber(token)) {
       node.type = Json::Type::kNumber;
     } else if (token == "true" || token == "false") {

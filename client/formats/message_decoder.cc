@@ -92,7 +92,7 @@ class MessageDecoder::Impl {
     }
     RETURN_IF_ERROR(CheckKeyText(key.text));
     std::string text = "{\"_id\":";
-    AppendJsonString(key.text, text);
+    AppendQuoted(key.text, text);
     text.append(document.size() > 0 ? "," : "").append(document.raw.substr(1));
     ASSIGN_OR_RETURN(const Json* keyed, keyed_parser_.Parse(text));
     return documents_.Decode(*keyed, record);

@@ -5,12 +5,11 @@
 #include <openssl/crypto.h>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <memory>
 
 #include "client/formats/refusal.h"
 #include "client/formats/text.h"
+#include "proto/support/decimal.h"
 #include "proto/support/status_macros.h"
 
 namespace couchsync::formats {
@@ -116,18 +115,8 @@ absl::StatusOr<std::string> NormalizeNumber(std::string_view text, NumberStyle s
 }
 
 std::string NumberAsKey(std::string_view number) {
-  std::string text(number);
-  if (number.find_first_of("eE") != std::string_view::npos) {
-    std::array<char, 64> plain{};
-    const auto [end, error] =
-        std::to_chars(plain.begin(), plain.end(), ToNumber<double>(number).value_or(NAN),
-                      std::chars_format::fixed);
-    if (error == std::errc() && IsDigit(end[-1])) text.assign(plain.begin(), end);
-  } else if (number.find('.') != std::string_view::npos) {
-    text.erase(text.find_last_not_of('0') + 1);
-    if (text.ends_with('.')) text.pop_back();
-  }
-  return text == "-0" ? "0" : text;
+  // The agent refuses one that has no such text.
+  return couchdb_agent::CanonicalNumber(number).value_or(std::string(number));
 }
 
 absl::StatusOr<std::string> UnscaledToDecimal(std::string_view bytes, int scale) {

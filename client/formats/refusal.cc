@@ -61,9 +61,8 @@ absl::Status InColumn(std::string_view column, const absl::Status& status) {
 }
 
 absl::Status ForAllRows(int64_t line, const absl::Status& status) {
-  const Record refusal = AsRefusal(status);
   return absl::InvalidArgumentError(
-      fmt::format("line {}: {}. {}", line, refusal.reason, refusal.remedy));
+      fmt::format("line {}: {}", line, ReasonWithRemedy(AsRefusal(status))));
 }
 
 void Refuse(const absl::Status& status, Record& record) {
@@ -76,6 +75,13 @@ void Refuse(const absl::Status& status, Record& record) {
     record.code = static_cast<v1::RefusalCode>(bytes.front());
     record.remedy = bytes.substr(1);
   }
+}
+
+std::string ReasonWithRemedy(const Record& record) {
+  if (record.remedy.empty()) return record.reason;
+  std::string_view reason = record.reason;
+  ConsumeSuffix(reason, ".");
+  return fmt::format("{}. {}", reason, record.remedy);
 }
 
 bool Outcome(const absl::StatusOr<bool>& decoded, Record& record) {

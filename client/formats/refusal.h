@@ -26,6 +26,9 @@ absl::Status ForAllRows(int64_t line, const absl::Status& status);
 // Makes `record` a refusal for the fault that `status` carries.
 void Refuse(const absl::Status& status, Record& record);
 
+// The reason of a refused record, and then its remedy if it has one.
+std::string ReasonWithRemedy(const Record& record);
+
 // Whether `record` is to be passed on: as it was decoded, or as the refusal that a fault makes it.
 bool Outcome(const absl::StatusOr<bool>& decoded, Record& record);
 

@@ -1,10 +1,8 @@
 #include "client/formats/text.h"
 
 #include <fmt/format.h>
-#include <simdjson.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "absl/strings/ascii.h"
 
@@ -56,36 +54,10 @@ bool IsOneOf(std::string_view text, std::initializer_list<std::string_view> word
   return std::ranges::find(words, text) != words.end();
 }
 
-bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text); }
-
-void AppendJsonString(std::string_view text, std::string& out) {
-  out += '"';
-  while (!text.empty()) {
-    const auto byte = static_cast<unsigned char>(text.front());
-    std::string_view character = text.substr(0, std::max(1, std::countl_one(byte)));
-    if (byte == '"' || byte == '\\') {
-      out.append(1, '\\').append(character);
-    } else if (byte == '\n' || byte == '\t') {
-      out += byte == '\n' ? "\\n" : "\\t";
-    } else if (byte < ' ' || byte == 0x7f) {
-      out += fmt::format("\\u{:04x}", byte);
-    } else if (byte < 0x80 || IsUtf8(character)) {
-      out += character;
-    } else {
-      out += fmt::format("\\udc{:02x}", byte);
-      character = character.substr(0, 1);
-    }
-    text.remove_prefix(character.size());
-  }
-  out += '"';
-}
-
 std::string Show(std::string_view text) {
   size_t shown = std::min<size_t>(text.size(), 60);
   while (shown > 0 && shown < text.size() && (text[shown] & 0xC0) == 0x80) --shown;
-  std::string out;
-  AppendJsonString(text.substr(0, shown), out);
-  return shown < text.size() ? out + "..." : out;
+  return Quoted(text.substr(0, shown)) + (shown < text.size() ? "..." : "");
 }
 
 std::string ShowAll(std::span<const std::string_view> names) {

@@ -8,7 +8,14 @@
 #include <string>
 #include <string_view>
 
+#include "proto/support/json_text.h"
+
 namespace couchsync::formats {
+
+using couchdb_agent::AppendQuoted;
+using couchdb_agent::IsJsonNumber;
+using couchdb_agent::IsUtf8;
+using couchdb_agent::Quoted;
 
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
@@ -52,11 +59,6 @@ std::string Fold(std::string_view name);
 std::optional<size_t> FindName(std::span<const std::string_view> names, std::string_view wanted);
 
 bool IsOneOf(std::string_view text, std::initializer_list<std::string_view> words);
-
-bool IsUtf8(std::string_view text);
-
-// Appends a JSON string. A byte that is not part of UTF-8 text is kept as \udcXX.
-void AppendJsonString(std::string_view text, std::string& out);
 
 // Users' text as a message shows it: quoted, escaped and cut short.
 std::string Show(std::string_view text);

@@ -1,12 +1,12 @@
 #include "client/kafka/batcher.h"
 
 #include <fmt/format.h>
-#include <google/protobuf/struct.pb.h>
-#include <google/protobuf/util/json_util.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "client/formats/refusal.h"
+#include "proto/support/json_text.h"
 #include "proto/support/status_macros.h"
 
 namespace couchsync::kafka {
@@ -26,14 +26,6 @@ bool IsFromSource(const rd_kafka_message_t& message) {
   size_t size = 0;
   return rd_kafka_message_headers(&message, &headers) == 0 &&
          rd_kafka_header_get_last(headers, kDatabaseHeader, &value, &size) == 0;
-}
-
-std::string KeyObject(std::string_view id) {
-  google::protobuf::Struct object;
-  (*object.mutable_fields())["_id"].set_string_value(std::string(id));
-  std::string json;
-  google::protobuf::util::MessageToJsonString(object, &json);
-  return json;
 }
 
 }  // namespace
@@ -72,8 +64,7 @@ absl::Status Batcher::Add(Message message) {
   if (is(RecordKind::kRefused)) {
     v1::Refusal& refusal = batch.refused[batch.entries.size()];
     refusal.set_code(record_.code);
-    refusal.set_reason(record_.remedy.empty() ? record_.reason
-                                              : record_.reason + ". " + record_.remedy);
+    refusal.set_reason(formats::ReasonWithRemedy(record_));
   }
   const bool dead_letters = !config_.common.dead_letter_topic.empty();
   batch.bytes += message->key_len + message->len + kRecordOverheadBytes;
@@ -88,7 +79,8 @@ bool Batcher::Decode(Topic& topic, const rd_kafka_message_t& message) {
   if (!IsFromSource(message)) return topic.decoder->Decode(key, value, record_);
   if (value || !key) return topic.document_decoder->Decode(key, value, record_);
   // The key is the id itself, even one such as "a", with its quotes, that reads as JSON.
-  return topic.document_decoder->Decode(KeyObject(*key), value, record_);
+  const std::string id = fmt::format(R"({{"_id":{}}})", couchdb_agent::Quoted(*key));
+  return topic.document_decoder->Decode(id, value, record_);
 }
 
 absl::Status Batcher::AddChange(Topic& topic) {

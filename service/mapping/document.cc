@@ -1,16 +1,13 @@
 #include "service/mapping/document.h"
 
 #include <algorithm>
-#include <array>
 
+#include "proto/support/export_metadata.h"
 #include "proto/support/status_macros.h"
 #include "service/mapping/names.h"
 
 namespace couchdb_agent::mapping {
 namespace {
-
-constexpr auto kExportedMetadata = std::to_array<std::string_view>(
-    {"_id", "_rev", "_revisions", "_revs_info", "_conflicts", "_deleted_conflicts", "_local_seq"});
 
 bool HoldsOnlyStubs(std::string_view attachments) {
   const absl::StatusOr<JsonObject> files = JsonObject::Split(attachments);
@@ -22,7 +19,7 @@ bool HoldsOnlyStubs(std::string_view attachments) {
 
 // OK if nothing is lost by leaving this member out.
 absl::Status CheckDroppable(const JsonObject::Member& member) {
-  if (std::ranges::count(kExportedMetadata, member.name) > 0) return absl::OkStatus();
+  if (member.name == "_id" || IsExportMetadata(member.name)) return absl::OkStatus();
   if (member.name == "_deleted" && member.value == "false") return absl::OkStatus();
   if (member.name != "_attachments") return ReservedName("field", member.name);
   if (HoldsOnlyStubs(member.value)) return absl::OkStatus();

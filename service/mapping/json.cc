@@ -1,9 +1,6 @@
 #include "service/mapping/json.h"
 
-#include <fmt/format.h>
-
-#include <cstdint>
-#include <cstring>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "proto/support/status_macros.h"
@@ -11,54 +8,6 @@
 #include "service/mapping/json_reader.h"
 
 namespace couchdb_agent::mapping {
-namespace {
-
-bool NeedsEscape(char c) { return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\'; }
-
-// NeedsEscape for any of eight bytes: subtracting n sets the top bit of a byte that is below n.
-bool AnyNeedsEscape(uint64_t bytes) {
-  constexpr uint64_t kOnes = 0x0101010101010101;
-  const uint64_t borrows = (bytes - kOnes * 0x20) | ((bytes ^ (kOnes * '"')) - kOnes) |
-                           ((bytes ^ (kOnes * '\\')) - kOnes);
-  return (borrows & ~bytes & (kOnes * 0x80)) != 0;
-}
-
-// How many bytes at the start of `text` need no escape.
-size_t PlainLength(std::string_view text) {
-  size_t length = 0;
-  for (uint64_t bytes = 0; length + sizeof bytes <= text.size(); length += sizeof bytes) {
-    std::memcpy(&bytes, text.data() + length, sizeof bytes);
-    if (AnyNeedsEscape(bytes)) break;
-  }
-  while (length < text.size() && !NeedsEscape(text[length])) ++length;
-  return length;
-}
-
-// Spells each escape as CouchDB does, so that an unchanged document has the same bytes.
-void AppendEscape(char c, std::string& out) {
-  constexpr std::string_view kCharacters = "\"\\\n\r\t\b\f";
-  constexpr std::string_view kLetters = "\"\\nrtbf";
-  out += '\\';
-  if (const size_t index = kCharacters.find(c); index != std::string_view::npos) {
-    out += kLetters[index];
-  } else {
-    fmt::format_to(std::back_inserter(out), "u{:04X}", static_cast<int>(c));
-  }
-}
-
-}  // namespace
-
-void AppendQuoted(std::string_view text, std::string& out) {
-  out += '"';
-  while (true) {
-    const size_t plain = PlainLength(text);
-    out.append(text.data(), plain);
-    if (plain == text.size()) break;
-    AppendEscape(text[plain], out);
-    text.remove_prefix(plain + 1);
-  }
-  out += '"';
-}
 
 absl::StatusOr<std::string> ToBody(std::string_view json) {
   ASSIGN_OR_RETURN(const JsonObject document, JsonObject::Parse(json));

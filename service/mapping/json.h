@@ -8,11 +8,11 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "proto/support/json_text.h"
 
 namespace couchdb_agent::mapping {
 
-// Appends valid UTF-8 `text` as a JSON string.
-void AppendQuoted(std::string_view text, std::string& out);
+using couchdb_agent::AppendQuoted;
 
 // Checks that `json` is an object that CouchDB can store, and returns it in the form of
 // Change::body. The status message is the reason for a refusal.

@@ -6,22 +6,8 @@
 #include <cmath>
 #include <optional>
 
-#include "absl/strings/ascii.h"
-
 namespace couchdb_agent::mapping {
 namespace {
-
-bool SkipOneOf(std::string_view& text, char a, char b) {
-  const bool found = text.starts_with(a) || text.starts_with(b);
-  if (found) text.remove_prefix(1);
-  return found;
-}
-
-size_t SkipDigits(std::string_view& text) {
-  const size_t count = std::ranges::find_if_not(text, absl::ascii_isdigit) - text.begin();
-  text.remove_prefix(count);
-  return count;
-}
 
 bool IsIntegerToken(std::string_view token) {
   return std::ranges::none_of(token, [](char c) { return c == '.' || c == 'e' || c == 'E'; });
@@ -69,22 +55,6 @@ void AppendShortest(Float number, std::string& out) {
 }
 
 }  // namespace
-
-bool IsJsonNumber(std::string_view token) {
-  if (token.starts_with('-')) token.remove_prefix(1);
-  const bool leading_zero = token.starts_with('0');
-  const size_t whole = SkipDigits(token);
-  if (whole == 0 || (leading_zero && whole > 1)) return false;
-  if (token.starts_with('.')) {
-    token.remove_prefix(1);
-    if (SkipDigits(token) == 0) return false;
-  }
-  if (SkipOneOf(token, 'e', 'E')) {
-    SkipOneOf(token, '+', '-');
-    if (SkipDigits(token) == 0) return false;
-  }
-  return token.empty();
-}
 
 bool CouchCanHold(std::string_view token) {
   if (IsIntegerToken(token)) return true;

@@ -8,10 +8,9 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "proto/support/json_text.h"
 
 namespace couchdb_agent::mapping {
-
-bool IsJsonNumber(std::string_view token);
 
 // Whether CouchDB takes this JSON number, and does not turn it into zero.
 bool CouchCanHold(std::string_view token);

@@ -105,13 +105,19 @@ TEST(Json, TheKeyTextIsTheSameWhereTheIdIs) {
 }
 
 TEST(Json, ANumbersKeyTextIsItsId) {
-  for (const std::string_view number : {"100", "100.00", "1e2", "1.50", "15E-1", "-0.0", "1e-7"}) {
+  for (const std::string_view number :
+       {"100", "100.00", "1e2", "1.50", "15E-1", "-0.0", "1e-7", "1e70"}) {
     for (const Options& options : {ById(), ById({"n=int"}), ById({"id=double"})}) {
       const std::string row = "{\"n\":1,\"id\":" + std::string(number) + "}";
       const Record record = ReadAsFile(row, options).records.at(0);
       EXPECT_THAT(Describe(record), StartsWith("put " + record.key + " "));
     }
   }
+}
+
+TEST(Json, ALongNumbersKeyTextKeepsEveryDigit) {
+  EXPECT_EQ(ReadAsFile(R"({"id":1.2345678901234567891e19})", ById()).records.at(0).key,
+            "12345678901234567891");
 }
 
 TEST(Json, AKeyTypedInAnotherCaseIsFound) {

@@ -116,6 +116,7 @@ absl::Status ApplyFormatFlags(const InputFlags& flags, formats::Options& options
   };
   RETURN_IF_ERROR(parse(flags.format, formats::ParseFormat, options.format));
   RETURN_IF_ERROR(parse(flags.op, formats::ParseOp, options.op));
+  RETURN_IF_ERROR(parse(flags.quoting, formats::ParseQuoting, options.quoting));
   RETURN_IF_ERROR(parse(flags.date_order, formats::ParseDateOrder, options.date_order));
   RETURN_IF_ERROR(parse(flags.decimal_mark, formats::ParseDecimalMark, options.decimal_mark));
   RETURN_IF_ERROR(parse(flags.delimiter, formats::ParseDelimiter, options.delimiter));
@@ -140,9 +141,9 @@ std::string Input::Fingerprint() const {
       "{}",
       std::tuple(static_cast<int>(options.format), static_cast<int>(options.op), options.keys,
                  options.renames, types, static_cast<int>(options.date_order),
-                 options.decimal_mark.value_or(0), options.nulls, options.delimiter.value_or(0),
-                 options.header_line.value_or(0), options.encoding, options.verbatim,
-                 options.mix_tables, entity.SerializeAsString()));
+                 static_cast<int>(options.quoting), options.decimal_mark.value_or(0), options.nulls,
+                 options.delimiter.value_or(0), options.header_line.value_or(0), options.encoding,
+                 options.verbatim, options.mix_tables, entity.SerializeAsString()));
 }
 
 absl::StatusOr<Input> ResolveInput(const InputFlags& flags) {

@@ -27,6 +27,7 @@ struct InputFlags {
   std::string date_order;
   std::string decimal_mark;
   std::string delimiter;
+  std::string quoting;
   std::string encoding;
   std::optional<int> header_line;
   bool verbatim = false;

@@ -53,6 +53,7 @@ void AddInputFlags(CLI::App& app, InputFlags& flags) {
 
   group = "Reading";
   one("--delimiter", flags.delimiter, "CHAR", "What separates CSV cells [detected]");
+  one("--quoting", flags.quoting, "csv|none", "Whether quotes enclose cells or are plain text");
   one("--header-line", flags.header_line, "N", "The line with the column names [detected]")
       ->check(CLI::Range(1, 1'000'000).description(""));
   many("--null", flags.nulls, "TEXT", "A CSV cell that means null");

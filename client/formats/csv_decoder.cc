@@ -47,6 +47,10 @@ absl::Status BadQuote(CsvParser::Result result) {
 
 }  // namespace
 
+Dialect HeaderDialect(char delimiter, const Options& options) {
+  return {.delimiter = delimiter, .padded = true, .quoted = options.quoting != Quoting::kNone};
+}
+
 std::vector<std::string_view> HeaderNames(std::span<const std::string_view> cells) {
   std::vector<std::string_view> names(cells.size());
   std::ranges::transform(cells, names.begin(), Trim);
@@ -58,14 +62,15 @@ absl::StatusOr<std::unique_ptr<CsvDecoder>> CsvDecoder::Create(std::string_view 
                                                                const Options& options) {
   header = WithoutLineBreak(header);
   if (!IsUtf8(header)) return NotUtf8();
-  CsvParser parser({.delimiter = delimiter, .padded = true});
+  Dialect dialect = HeaderDialect(delimiter, options);
+  CsvParser parser(dialect);
   if (const auto result = parser.Parse(header, true); result != CsvParser::Result::kRow) {
     return BadQuote(result);
   }
   const std::vector<std::string_view> names = HeaderNames(parser.cells());
   ASSIGN_OR_RETURN(Layout layout,
                    MakeLayout(names, {.keys = WantedKeys(options)}, Origin::kCsv, options));
-  const Dialect dialect{.delimiter = delimiter, .padded = IsPadded(header, delimiter)};
+  dialect.padded = IsPadded(header, delimiter);
   return std::make_unique<CsvDecoder>(dialect, header, names, std::move(layout), options);
 }
 
@@ -104,8 +109,7 @@ bool CsvDecoder::DecodeAlone(std::string_view text, Record& record) {
   const CsvParser::Result result = parser.Parse(text, true);
   const bool is_row = result == CsvParser::Result::kRow;
   if (is_row && parser.length() == text.size()) return Decode(text, parser.cells(), record);
-  if (!is_row && dialect_.delimiter == '\t' && LineLength(text, true) == text.size()) {
-    // Databases write tab-separated values with no quoting at all.
+  if (!is_row && MayBeUnquoted() && LineLength(text, true) == text.size()) {
     CsvParser plain({.delimiter = '\t', .padded = dialect_.padded, .quoted = false});
     if (plain.Parse(text, true) == CsvParser::Result::kRow) {
       return Decode(text, plain.cells(), record);
@@ -114,6 +118,22 @@ bool CsvDecoder::DecodeAlone(std::string_view text, Record& record) {
   KeepOriginal(text, record);
   Refuse(is_row ? BadRow("the text holds more than one row") : BadQuote(result), record);
   return true;
+}
+
+// Databases write tab-separated values with no quoting at all.
+bool CsvDecoder::MayBeUnquoted() const {
+  return dialect_.delimiter == '\t' && options_.quoting == Quoting::kUnknown;
+}
+
+bool CsvDecoder::MayBeSeveralRows(std::string_view text) const {
+  if (!MayBeUnquoted()) return false;
+  text = WithoutLineBreak(text);
+  const size_t first_break = text.find_first_of("\r\n");
+  if (first_break == std::string_view::npos) return false;
+  const auto is_whole = [&](std::string_view line) {
+    return static_cast<size_t>(std::ranges::count(line, '\t')) + 1 >= named_width_;
+  };
+  return is_whole(text.substr(0, first_break)) && is_whole(text.substr(text.find_last_of("\r\n")));
 }
 
 void CsvDecoder::KeepOriginal(std::string_view text, Record& record) const {

@@ -15,6 +15,8 @@
 
 namespace couchsync::formats {
 
+Dialect HeaderDialect(char delimiter, const Options& options);
+
 // The cells of a header without the spaces around them.
 std::vector<std::string_view> HeaderNames(std::span<const std::string_view> cells);
 
@@ -33,6 +35,9 @@ class CsvDecoder {
   // Whether a row goes on past the header, but only with empty cells.
   bool HasEmptyExcess(std::span<const std::string_view> cells) const;
 
+  // Whether a quoted cell that spans lines could as well be rows that hold quotes as plain text.
+  bool MayBeSeveralRows(std::string_view text) const;
+
   // Lets rows have this many cells, as if the header ended in empty ones.
   void Widen(size_t width);
 
@@ -43,6 +48,7 @@ class CsvDecoder {
   bool DecodeAlone(std::string_view text, Record& record);
 
  private:
+  bool MayBeUnquoted() const;
   bool HoldsData(std::span<const std::string_view> cells) const;
   absl::Status CheckWidth(std::span<const std::string_view> cells) const;
   absl::Status CheckNotTotal(std::span<const std::string_view> cells) const;

@@ -73,7 +73,7 @@ std::optional<HeaderFinder::Candidate> HeaderFinder::BestSplit(std::string_view 
   Candidate best{.delimiter = delimiters_.front(),
                  .text = std::string(text.substr(0, LineLength(text, at_end)))};
   for (const char delimiter : delimiters_) {
-    CsvParser parser({.delimiter = delimiter, .padded = true});
+    CsvParser parser(HeaderDialect(delimiter, options_));
     const CsvParser::Result result = parser.Parse(text, at_end);
     if (result == CsvParser::Result::kNeedMore) return std::nullopt;
     if (result != CsvParser::Result::kRow) continue;
@@ -115,7 +115,7 @@ absl::Status HeaderFinder::NotFound() const {
   if (!IsUtf8(fullest_.text) || fullest_.text.find('\0') != std::string::npos) {
     return ForAllRows(fullest_.line, NotUtf8());
   }
-  CsvParser parser({.delimiter = fullest_.delimiter, .padded = true});
+  CsvParser parser(HeaderDialect(fullest_.delimiter, options_));
   parser.Parse(fullest_.text, true);
   const std::vector<std::string> keys = WantedKeys(options_);
   return ForAllRows(

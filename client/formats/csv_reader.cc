@@ -77,6 +77,12 @@ absl::StatusOr<std::optional<std::string_view>> CsvReader::TakeRow(Input& input)
     too_large_ |= (length == 0 ? text.size() : length) > kMaxRecordBytes;
     if (length == 0 && !too_large_) return std::nullopt;
     RETURN_IF_ERROR(CheckRecoverable());
+  } else if (decoder_->MayBeSeveralRows(text.substr(0, length))) {
+    return absl::InvalidArgumentError(
+        fmt::format("line {}: a quote opens here and closes on a later line, which could be one "
+                    "cell or several rows. Give --quoting none if quotes are plain text, or "
+                    "--quoting csv if they enclose cells",
+                    line_));
   }
   line_ += recovering_ ? 1 : parser_->lines();
   input.Consume(length);

@@ -43,6 +43,11 @@ bool IsHeartbeat(const Json& payload) {
   return payload.size() == 1 && payload["ts_ms"].is_number();
 }
 
+bool IsDeleteEvent(const Json& payload) {
+  if (IsEnvelope(payload)) return payload["op"].text == "d";
+  return payload["__deleted"].text == "true" || payload["__op"].text == "d";
+}
+
 bool LooksLikeDebezium(const Json& json) {
   if (HasSchemaEnvelope(json)) {
     return json["schema"]["type"].text == "struct" || json["payload"].is_null() ||
@@ -70,17 +75,23 @@ absl::StatusOr<bool> DebeziumDecoder::Decode(const Event& event, const Event* ke
     return BadRow("not a Debezium event: it needs \"op\", and \"before\" or \"after\"");
   }
   const Json& table = payload["__table"];
-  ChooseTable(table.is_string() ? table.text : payload["__source_table"].text, key);
-  const bool deleted = payload["__deleted"].text == "true" || payload["__op"].text == "d";
-  // A flattened delete may have null in every field.
-  const bool by_key = deleted && key != nullptr && options_.keys.empty();
-  RETURN_IF_ERROR(DecodeRow(by_key ? *key : event, deleted ? Op::kDelete : options_.op, record));
+  ChooseTable(table.is_string() ? table.text : payload["__source_table"].text);
+  RETURN_IF_ERROR(IsDeleteEvent(payload) ? DecodeDelete(event, key, record)
+                                         : DecodeRow(event, options_.op, record));
   return true;
 }
 
 absl::Status DebeziumDecoder::DecodeTombstone(const Event& key, Record& record) {
-  ChooseTable(std::string(table_.name), &key);
+  ChooseTable(std::string(table_.name));
   return DecodeRow(key, Op::kDelete, record);
+}
+
+// A delete may come with no row, or with null in every field.
+absl::Status DebeziumDecoder::DecodeDelete(const Event& image, const Event* key, Record& record) {
+  absl::Status status = DecodeRow(image, Op::kDelete, record);
+  if (status.ok() || key == nullptr) return status;
+  record.change.Clear();
+  return DecodeRow(*key, Op::kDelete, record).ok() ? absl::OkStatus() : status;
 }
 
 absl::StatusOr<bool> DebeziumDecoder::DecodeEnvelope(const Event& event, const Event* key,
@@ -91,9 +102,8 @@ absl::StatusOr<bool> DebeziumDecoder::DecodeEnvelope(const Event& event, const E
   if (op == "m") return false;
   const Json& source = payload["source"];
   const Json& table = source["table"];
-  ChooseTable(table.is_string() ? table.text : "", key);
-  // Whoever routes several tables to one topic means them to be one.
-  if (key == nullptr && !options_.mix_tables) RETURN_IF_ERROR(CheckOrigin(source));
+  ChooseTable(table.is_string() ? table.text : "");
+  if (!options_.mix_tables) RETURN_IF_ERROR(CheckOrigin(source));
 
   const Event before{&payload["before"], &event.schema->Field("before", 0)};
   const Event after{&payload["after"], &event.schema->Field("after", 1)};
@@ -101,8 +111,7 @@ absl::StatusOr<bool> DebeziumDecoder::DecodeEnvelope(const Event& event, const E
     record.kind = Record::Kind::kTruncate;
     record.table = std::make_shared<const Table>(table_);
   } else if (op == "d") {
-    const bool by_key = key != nullptr && (options_.keys.empty() || !before.payload->is_object());
-    RETURN_IF_ERROR(DecodeRow(by_key ? *key : before, Op::kDelete, record));
+    RETURN_IF_ERROR(DecodeDelete(before, key, record));
   } else if (IsOneOf(op, {"r", "c", "u"})) {
     RETURN_IF_ERROR(DecodeRow(after, options_.op, record));
     if (op == "u" && options_.op != Op::kDelete) RETURN_IF_ERROR(AddOldKey(before, after, record));
@@ -112,17 +121,8 @@ absl::StatusOr<bool> DebeziumDecoder::DecodeEnvelope(const Event& event, const E
   return true;
 }
 
-void DebeziumDecoder::ChooseTable(std::string_view name, const Event* key) {
-  if (key != nullptr && options_.keys.empty()) {
-    table_.name = name;
-    table_.keys.clear();
-    for (const Json& field : *key->payload) {
-      // The topic router adds this one, and it is no column.
-      if (!field.name.starts_with("__dbz__")) table_.keys.emplace_back(field.name);
-    }
-    return;
-  }
-  if (name == table_.name && !table_.keys.empty() && !options_.keys.empty()) return;
+void DebeziumDecoder::ChooseTable(std::string_view name) {
+  if (name == table_.name && !table_.keys.empty()) return;
   table_.name = name;
   // TABLE.COLUMN is a key of that table only, and takes the place of the plain ones.
   std::vector<std::string> own;

@@ -16,6 +16,9 @@ namespace couchsync::formats {
 // heartbeat with its schema, or a note on a transaction or a schema change.
 bool LooksLikeDebezium(const Json& json);
 
+// Whether an event or a flattened record deletes its row.
+bool IsDeleteEvent(const Json& payload);
+
 // A heartbeat has too little in it to be told from a row for sure.
 bool IsHeartbeat(const Json& payload);
 
@@ -32,10 +35,11 @@ class DebeziumDecoder {
 
  private:
   absl::StatusOr<bool> DecodeEnvelope(const Event& event, const Event* key, Record& record);
+  absl::Status DecodeDelete(const Event& image, const Event* key, Record& record);
   absl::Status DecodeRow(const Event& image, Op op, Record& record);
   absl::Status AddOldKey(const Event& before, const Event& after, Record& record);
   absl::Status CheckOrigin(const Json& source);
-  void ChooseTable(std::string_view name, const Event* key);
+  void ChooseTable(std::string_view name);
 
   const Options& options_;
   const Spelling spelling_;

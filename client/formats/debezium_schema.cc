@@ -85,13 +85,31 @@ absl::Status DecodeVariableDecimal(const Json& json, v1::Value& out) {
 }
 
 // An array of numbers holds the placeholder's bytes, one in each element.
-bool SpellsUnavailable(const Json& array) {
-  if (array.size() != kUnavailable.size()) return false;
-  const auto* byte = kUnavailable.begin();
-  for (const Json& element : array) {
-    if (!element.is_number() || ToNumber<double>(element.raw) != *byte++) return false;
+bool SpellsUnavailable(std::string_view elements) {
+  for (const char byte : kUnavailable) {
+    const size_t end = std::min(elements.find(','), elements.size());
+    if (ToNumber<double>(Trim(elements.substr(0, end))) != byte) return false;
+    elements.remove_prefix(std::min(end + 1, elements.size()));
   }
-  return true;
+  return elements.empty();
+}
+
+bool IsUnavailableText(std::string_view text) {
+  return text.size() >= kUnavailable.size() &&
+         IsOneOf(text, {kUnavailable, kUnavailableBase64, kUnavailableUrlSafe, kUnavailableHex,
+                        kUnavailableHstore});
+}
+
+// Without a schema, or with one that says Date, a number in a column of dates counts days.
+absl::Status DecodeScalar(const Json& json, const DeclaredType& type, const Spelling& spelling,
+                          v1::Value& out) {
+  if (type.column.type() == v1::DATA_TYPE_LOCAL_DATE && json.is_number()) {
+    if (const auto days = ToNumber<int32_t>(json.raw)) {
+      SetDays(*days, out);
+      return absl::OkStatus();
+    }
+  }
+  return ReadJson(json, type, spelling, out);
 }
 
 }  // namespace
@@ -143,7 +161,10 @@ absl::Status Schema::Decode(const Json& json, const DeclaredType* declared,
       (wants_decimal || (shape_ == Shape::kVariableDecimal && declared == nullptr))) {
     return DecodeVariableDecimal(json, out);
   }
-  if (declared != nullptr) return DecodeScalar(json, *declared, spelling, out);
+  if (declared != nullptr) {
+    return has_encoded_fields() && !json.is_null() ? Convert(json, *declared, spelling, out)
+                                                   : DecodeScalar(json, *declared, spelling, out);
+  }
   if (shape_ == Shape::kScalar) {
     absl::Status status = DecodeScalar(json, scalar_, spelling, out);
     // ISO text that is no value of ours, such as the year 12024 or 24:00:00Z, stays text.
@@ -161,27 +182,28 @@ absl::Status Schema::Decode(const Json& json, const DeclaredType* declared,
   return absl::OkStatus();
 }
 
-absl::Status Schema::DecodeScalar(const Json& json, const DeclaredType& type,
-                                  const Spelling& spelling, v1::Value& out) const {
-  const v1::DataType kind = type.column.type();
-  if (kind == v1::DATA_TYPE_LOCAL_DATE && json.is_number() && scalar_.ticks_per_second == 0) {
-    if (const auto days = ToNumber<int32_t>(json.raw)) {
-      SetDays(*days, out);
-      return absl::OkStatus();
-    }
+// A declaration says what is wanted; the schema still says how the value is encoded.
+absl::Status Schema::Convert(const Json& json, const DeclaredType& type, const Spelling& spelling,
+                             v1::Value& out) const {
+  const v1::DataType wanted = type.column.type();
+  const bool is_decimal = scalar_.scale || shape_ == Shape::kVariableDecimal;
+  // The same kind in another shape, or the encoding itself.
+  if (is_decimal ? wanted == v1::DATA_TYPE_BYTE_ARRAY
+                 : shape_ == Shape::kScalar &&
+                       (wanted == scalar_.column.type() || wanted == v1::DATA_TYPE_LONG)) {
+    const int64_t ticks = wanted == scalar_.column.type() ? scalar_.ticks_per_second : 0;
+    return DecodeScalar(json, {type.column, ticks}, spelling, out);
   }
-  if (&type == &scalar_ || shape_ != Shape::kScalar || json.is_null()) {
-    return ReadJson(json, type, spelling, out);
+  RETURN_IF_ERROR(Decode(json, nullptr, spelling, out));
+  const bool is_time = out.has_date() || out.has_time() || out.has_date_time();
+  // The agent writes a time as ISO text.
+  if (wanted == v1::DATA_TYPE_UNSPECIFIED || (is_time && IsPlainText(type)))
+    return absl::OkStatus();
+  if (out.has_time() || out.has_array() || out.has_map()) {
+    return BadValue("the schema gives it a type that cannot become the declared one",
+                    "Leave its --type out");
   }
-  // A declaration says what is wanted; the schema still says how the value is encoded.
-  if (scalar_.scale && kind != v1::DATA_TYPE_BYTE_ARRAY) {
-    v1::Value decimal;
-    RETURN_IF_ERROR(ReadJson(json, scalar_, spelling, decimal));
-    return ReadText(decimal.decimal(), {type.column}, {{.decimal_mark = '.'}}, out);
-  }
-  const bool same_kind = kind == scalar_.column.type();
-  return ReadJson(json, same_kind ? DeclaredType{type.column, scalar_.ticks_per_second} : type,
-                  spelling, out);
+  return ReadText(SpellValue(out), {type.column}, {{.decimal_mark = '.'}}, out);
 }
 
 absl::Status Schema::DecodeElements(const Json& json, const Spelling& spelling,
@@ -215,15 +237,12 @@ absl::Status Schema::DecodeMembers(const Json& json, const Spelling& spelling, v
 }
 
 bool IsUnavailable(const Json& json) {
-  if (json.is_string()) {
-    return IsOneOf(json.text, {kUnavailable, kUnavailableBase64, kUnavailableUrlSafe,
-                               kUnavailableHex, kUnavailableHstore});
-  }
+  if (json.is_string()) return IsUnavailableText(json.text);
   if (json.is_object()) return json.size() == 1 && json[kUnavailable].text == kUnavailable;
   if (!json.is_array()) return false;
-  if (json.size() != 1) return SpellsUnavailable(json);
-  const Json& only = *json.begin();
-  return only.text == kUnavailableUuid || (only.is_string() && IsUnavailable(only));
+  std::string_view inside = Trim(json.raw.substr(1, json.raw.size() - 2));
+  if (!ConsumePrefix(inside, "\"")) return inside.starts_with('9') && SpellsUnavailable(inside);
+  return ConsumeSuffix(inside, "\"") && (inside == kUnavailableUuid || IsUnavailableText(inside));
 }
 
 }  // namespace couchsync::formats

@@ -33,8 +33,8 @@ class Schema {
  private:
   enum class Shape { kAny, kScalar, kVariableDecimal, kStruct, kArray, kMap };
 
-  absl::Status DecodeScalar(const Json& json, const DeclaredType& type, const Spelling& spelling,
-                            v1::Value& out) const;
+  absl::Status Convert(const Json& json, const DeclaredType& type, const Spelling& spelling,
+                       v1::Value& out) const;
   absl::Status DecodeElements(const Json& json, const Spelling& spelling, v1::Array& array) const;
   absl::Status DecodeMembers(const Json& json, const Spelling& spelling, v1::Map& map) const;
 
@@ -45,7 +45,7 @@ class Schema {
   std::vector<Schema> children_;
 };
 
-// Whether `json`, parsed with its arrays expanded, stands for a value that the source did not send.
+// Whether `json` stands for a value that the source did not send.
 bool IsUnavailable(const Json& json);
 
 }  // namespace couchsync::formats

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "client/formats/debezium_schema.h"
 #include "client/formats/refusal.h"
 #include "client/formats/text.h"
 #include "client/formats/values.h"
+#include "proto/support/export_metadata.h"
 #include "proto/support/status_macros.h"
 
 namespace couchsync::formats {
@@ -40,6 +42,35 @@ absl::StatusOr<std::string> WithNewNames(const Json& object, const Options& opti
   return text + '}';
 }
 
+// Whether a member that a row has no column for can be left out with no loss.
+bool CanLeaveOut(const Json& member) {
+  if (member.name != "_attachments") {
+    return couchdb_agent::IsExportMetadata(member.name) || member.raw == "false";
+  }
+  for (const Json& file : member) {
+    if (file["stub"].raw != "true" || file["data"].exists()) return false;
+  }
+  return member.is_object();
+}
+
+bool HasUnavailable(const Json& object) {
+  for (const Json& member : object) {
+    if (IsUnavailable(member)) return true;
+  }
+  return false;
+}
+
+std::string WithoutUnavailable(const Json& object) {
+  std::string text = "{";
+  for (const Json& member : object) {
+    if (IsUnavailable(member)) continue;
+    if (text.size() > 1) text += ',';
+    AppendQuoted(member.name, text);
+    text.append(":").append(member.raw);
+  }
+  return text + '}';
+}
+
 }  // namespace
 
 absl::Status NotAnObject(const Json& json) {
@@ -52,6 +83,18 @@ DocumentDecoder::DocumentDecoder(const Options& options, Table table)
 
 absl::Status DocumentDecoder::Decode(const Json& object, Record& record) {
   if (!object.is_object()) return NotAnObject(object);
+  // A flattened Debezium record may have no other mark. What has a revision is from CouchDB.
+  if (options_.verbatim || !HasUnavailable(object) || object["_rev"].exists()) {
+    return DecodeWhole(object, record);
+  }
+  const std::string text = WithoutUnavailable(object);
+  ASSIGN_OR_RETURN(const Json* sent, sent_parser_.Parse(text));
+  RETURN_IF_ERROR(DecodeWhole(*sent, record));
+  record.change.set_partial(record.change.operation() == v1::OPERATION_UPSERT);
+  return absl::OkStatus();
+}
+
+absl::Status DocumentDecoder::DecodeWhole(const Json& object, Record& record) {
   if (!shared_table_) RETURN_IF_ERROR(SettleKeys(object));
   // This is how CouchDB's own exports say that a document is gone.
   const bool deleted = object["_deleted"].raw == "true";
@@ -123,7 +166,11 @@ absl::Status DocumentDecoder::MakeRow(const Json& object, Record& record) {
   auto next_field = layout->fields.begin();
   for (const Json& member : object) {
     const Layout::Field& field = *next_field++;
-    if (!field.column) continue;
+    if (!field.column) {
+      if (only_key || CanLeaveOut(member)) continue;
+      return BadRow(fmt::format("{} holds what cannot be written", Show(member.name)),
+                    "Remove the field, or copy the document with CouchDB's replication");
+    }
     v1::Value& value = *row.add_values();
     if (only_key && !field.is_key) continue;
     if (field.type == nullptr) {

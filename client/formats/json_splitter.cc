@@ -58,6 +58,7 @@ absl::StatusOr<std::optional<JsonSplitter::Piece>> JsonSplitter::Next(Input& inp
     ASSIGN_OR_RETURN(const bool complete, ScanRow(text, input.at_end()));
     if (!complete) {
       if (scan_.offset > kMaxRecordBytes) {
+        if (scan_.possible_cut) return CannotTellRows();
         scan_.too_large = true;
         scan_.end = 0;
         input.Consume(std::exchange(scan_.offset, 0));
@@ -66,6 +67,7 @@ absl::StatusOr<std::optional<JsonSplitter::Piece>> JsonSplitter::Next(Input& inp
     }
     scanning_ = false;
     input.Consume(scan_.offset);
+    consumed_bytes_ += scan_.offset;
     if (scan_.discard) continue;
     if (scan_.phase == Scan::Phase::kAfterBrackets) rows_are_lines_ = scan_.line == line_;
     return Piece{text.substr(0, scan_.end), scan_.line,
@@ -157,8 +159,12 @@ absl::StatusOr<bool> JsonSplitter::ScanRow(std::string_view text, bool at_end) {
       if (!ended && at_end) return CutOff();
       return ended;
     }
-    if (!ended) return at_end;
-    if (scan_.depth > 0) return true;
+    if (!ended && !at_end) return false;
+    if (scan_.depth > 0) {
+      RETURN_IF_ERROR(GoBackToCut());
+      return true;
+    }
+    scan_.possible_cut.reset();
     scan_.phase = Scan::Phase::kAfterBrackets;
   }
   if (scan_.phase == Scan::Phase::kAfterBrackets) {
@@ -212,13 +218,27 @@ absl::StatusOr<bool> JsonSplitter::ScanBrackets(std::string_view text, bool at_e
   return false;
 }
 
-// Tells a line that was cut off from a row that goes on in the next line.
+// Tells a line that was cut off from a row that goes on in the next line. Where it could be either,
+// the scan goes on: whole rows after a cut one never close its brackets.
 bool JsonSplitter::LineEndsRow(std::string_view before, char next) {
   if (line_ == scan_.line) scan_.pretty = Trim(before) == "{";
-  if (!scan_.pretty) return rows_are_lines_ || next == '{';
+  if (!scan_.pretty && !scan_.possible_cut && (rows_are_lines_ || next == '{')) {
+    scan_.possible_cut = {before.size(), line_};
+  }
   if (next != '{') return false;
   before = Trim(before);
   return !before.ends_with('[') && !before.ends_with(',') && !before.ends_with(':');
+}
+
+// Ends a row that did not close where it may have been cut. What follows is read again, and that
+// must not happen so often that the time grows with the square of the input.
+absl::Status JsonSplitter::GoBackToCut() {
+  if (!scan_.possible_cut) return absl::OkStatus();
+  reread_bytes_ += scan_.offset - scan_.possible_cut->offset;
+  if (reread_bytes_ > 4 * (consumed_bytes_ + kMaxRecordBytes)) return CannotTellRows();
+  scan_.end = scan_.offset = scan_.possible_cut->offset;
+  line_ = scan_.possible_cut->line;
+  return absl::OkStatus();
 }
 
 // A brace too many closes an object early, and half a row must not pass for a whole one: unless
@@ -231,6 +251,13 @@ bool JsonSplitter::ScanAfterBrackets(std::string_view text) {
     scan_.phase = Scan::Phase::kRestOfLine;
   }
   return true;
+}
+
+absl::Status JsonSplitter::CannotTellRows() const {
+  return absl::DataLossError(
+      fmt::format("line {}: the row is not closed, so the rows after it cannot be told from its "
+                  "parts. Repair that line",
+                  scan_.line));
 }
 
 absl::Status JsonSplitter::CutOff() const {

@@ -40,6 +40,11 @@ class JsonSplitter {
  private:
   enum class Place { kStart, kTopLevel, kArray };
 
+  struct LineBreak {
+    size_t offset;
+    int64_t line;
+  };
+
   // How far the scan of one row has come.
   struct Scan {
     enum class Phase { kBrackets, kAfterBrackets, kRestOfLine, kScalar };
@@ -51,6 +56,8 @@ class JsonSplitter {
     bool in_string = false;
     // The opening brace stood alone on its line.
     bool pretty = false;
+    // Where the row ends if its brackets turn out not to close.
+    std::optional<LineBreak> possible_cut;
     bool too_large = false;
     bool past_start = false;
     // It is the rest of a wrapper, not a row.
@@ -64,6 +71,8 @@ class JsonSplitter {
   absl::StatusOr<bool> ScanBrackets(std::string_view text, bool at_end);
   bool ScanAfterBrackets(std::string_view text);
   bool LineEndsRow(std::string_view before, char next);
+  absl::Status GoBackToCut();
+  absl::Status CannotTellRows() const;
   absl::Status CutOff() const;
 
   const Wrappers wrappers_;
@@ -76,6 +85,8 @@ class JsonSplitter {
   // An earlier row up to the end of its first nested value, which in events is the long schema.
   std::string repeated_start_;
   int64_t line_ = 1;
+  uint64_t consumed_bytes_ = 0;
+  uint64_t reread_bytes_ = 0;
 };
 
 }  // namespace couchsync::formats

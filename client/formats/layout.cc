@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "absl/time/civil_time.h"
 #include "client/formats/refusal.h"
 #include "client/formats/text.h"
 #include "client/formats/values.h"
+#include "proto/support/export_metadata.h"
 #include "proto/support/limits.h"
 #include "proto/support/status_macros.h"
 
@@ -27,12 +27,15 @@ bool IsEventMetadata(std::string_view name) {
   return ConsumePrefix(name, "__") &&
          (IsOneOf(name, {"op", "deleted", "table", "db", "schema", "name", "connector", "snapshot",
                          "ts_ms", "ts_us", "ts_ns", "lsn", "txId"}) ||
-          name.starts_with("source_") || name.starts_with("transaction_"));
+          name.starts_with("source_") || name.starts_with("transaction_") ||
+          name.starts_with("dbz__"));
 }
 
 bool IsLeftOut(std::string_view name, Origin origin) {
-  return origin == Origin::kEvent ? IsEventMetadata(name)
-                                  : name == "_rev" || (origin == Origin::kCsv && name.empty());
+  if (origin == Origin::kEvent) return IsEventMetadata(name);
+  if (origin == Origin::kCsv) return name == "_rev" || name.empty();
+  // The decoder checks that these two hold nothing that would be lost.
+  return couchdb_agent::IsExportMetadata(name) || IsOneOf(name, {"_deleted", "_attachments"});
 }
 
 absl::Status CheckNotReserved(std::span<const std::string_view> names, Origin origin) {
@@ -84,41 +87,6 @@ absl::Status AddColumns(std::span<const std::string_view> names, Origin origin, 
     column.set_name(std::string(names[i]));
   }
   return absl::OkStatus();
-}
-
-// Values that an id spells alike get the same text.
-std::string SpellKeyValue(const v1::Value& value) {
-  switch (value.kind_case()) {
-    case v1::Value::kText:
-      return value.text();
-    case v1::Value::kInteger:
-      return std::to_string(value.integer());
-    case v1::Value::kDecimal:
-      return value.decimal();
-    case v1::Value::kJson:
-      return NumberAsKey(value.json());
-    case v1::Value::kFloat32:
-      return NumberAsKey(fmt::to_string(value.float32()));
-    case v1::Value::kFloat64:
-      return NumberAsKey(fmt::to_string(value.float64()));
-    case v1::Value::kBoolean:
-      return fmt::to_string(value.boolean());
-    case v1::Value::kNull:
-    case v1::Value::KIND_NOT_SET:
-      return {};
-    case v1::Value::kDate:
-      return absl::FormatCivilTime(absl::CivilDay() + value.date());
-    case v1::Value::kDateTime:
-      return absl::FormatCivilTime(absl::CivilSecond() + value.date_time().seconds()) +
-             (value.date_time().nanos() == 0 ? ""
-                                             : fmt::format(".{:09}", value.date_time().nanos()));
-    case v1::Value::kOffsetDateTime:
-      // Written as milliseconds, one instant is one id whatever its offset.
-      return fmt::format("{}.{:09}", value.offset_date_time().seconds(),
-                         value.offset_date_time().nanos());
-    default:
-      return value.ShortDebugString();
-  }
 }
 
 }  // namespace
@@ -200,7 +168,7 @@ absl::StatusOr<std::string> KeyText(const v1::Row& row, const Layout& layout,
                                     const Options& options) {
   std::string key;
   for (const int column : layout.keys) {
-    const std::string part = SpellKeyValue(row.values(column));
+    const std::string part = SpellValue(row.values(column));
     if (part.empty()) return EmptyKey(layout.table->columns[column].name());
     if (!key.empty()) key += options.key_separator;
     key += part;

@@ -10,40 +10,56 @@
 #include "proto/support/status_macros.h"
 
 namespace couchsync::formats {
+namespace {
+
+void NoteTable(const Json& payload, PartitionHistory& history) {
+  const Json& source = payload["source"];
+  const Json& name = source.is_object() ? source["table"] : payload["__table"];
+  if (!name.is_string()) return;
+  std::string table = fmt::format("{}.{}.{}", source["db"].text, source["schema"].text, name.text);
+  if (history.table.empty()) {
+    history.table = std::move(table);
+  } else if (table != history.table) {
+    history.has_several_tables = true;
+  }
+}
+
+}  // namespace
 
 class MessageDecoder::Impl {
  public:
   explicit Impl(Options options)
       : options_(std::move(options)),
-        documents_(options_, {.keys = WantedKeys(options_), .is_change_stream = true}),
+        documents_(options_, {.keys = keys_, .is_change_stream = true}),
         events_(options_),
         has_events_(options_.format == Format::kDebezium) {}
 
   absl::StatusOr<bool> Decode(std::optional<std::string_view> key_text,
-                              std::optional<std::string_view> value, Record& record) {
+                              std::optional<std::string_view> value, PartitionHistory& history,
+                              Record& record) {
     const Key key = ParseKey(key_text);
-    if (!value) return DecodeTombstone(key, record);
-    if (value->size() > kMaxRecordBytes) return TooLarge();
-    if (value->starts_with('\0')) {
-      return BadRow("the value is in a schema registry's binary format",
-                    "Produce the topic with a JSON converter");
-    }
-    ASSIGN_OR_RETURN(const Event event, value_parser_.Parse(*value));
-    const Json& payload = *event.payload;
-    if (payload.is_null()) return DecodeTombstone(key, record);
+    const std::string_view raw_key = key_text.value_or("");
+    // Without a key nothing can be deleted, and the event may have come before this start.
+    const bool repeats_delete =
+        history.started ? history.deleted_key == raw_key : raw_key.empty() && may_have_events();
+    history.started = true;
+    history.deleted_key.reset();
+    history.awaits_tombstone = false;
 
+    ASSIGN_OR_RETURN(const Event event, ParseValue(value.value_or("null")));
+    const Json& payload = *event.payload;
+    if (payload.is_null()) {
+      if (!repeats_delete) RETURN_IF_ERROR(DecodeTombstone(key, record));
+      return !repeats_delete;
+    }
     const bool is_event = !options_.verbatim && LooksLikeDebezium(payload);
-    if (is_event && options_.format != Format::kAuto && options_.format != Format::kDebezium) {
-      return BadRow("the value is a Debezium event", "Set the topic's format to debezium");
+    absl::StatusOr<bool> decoded = DecodeValue(event, is_event, key, record);
+    if (is_event) NoteTable(payload, history);
+    if (is_event && IsDeleteEvent(payload)) {
+      history.deleted_key = raw_key;
+      history.awaits_tombstone = !raw_key.empty() && !(decoded.ok() && Names(key, record));
     }
-    has_events_ |= is_event;
-    const bool keyed_by_fields = key.fields && options_.keys.empty() && !payload["_id"].exists();
-    if (is_event || options_.format == Format::kDebezium || keyed_by_fields ||
-        event.schema->has_encoded_fields() || (has_events_ && IsHeartbeat(payload))) {
-      return events_.Decode(event, key.fields ? &*key.fields : nullptr, record);
-    }
-    RETURN_IF_ERROR(DecodeDocument(payload, key, record));
-    return true;
+    return decoded;
   }
 
  private:
@@ -52,6 +68,33 @@ class MessageDecoder::Impl {
     std::optional<Event> fields;
     std::string_view text;
   };
+
+  bool may_have_events() const {
+    return options_.format == Format::kAuto || options_.format == Format::kDebezium;
+  }
+
+  absl::StatusOr<Event> ParseValue(std::string_view value) {
+    if (value.size() > kMaxRecordBytes) return TooLarge();
+    if (value.starts_with('\0')) {
+      return BadRow("the value is in a schema registry's binary format",
+                    "Produce the topic with a JSON converter");
+    }
+    return value_parser_.Parse(value);
+  }
+
+  absl::StatusOr<bool> DecodeValue(const Event& event, bool is_event, const Key& key,
+                                   Record& record) {
+    if (is_event && !may_have_events()) {
+      return BadRow("the value is a Debezium event", "Set the topic's format to debezium");
+    }
+    has_events_ |= is_event;
+    if (is_event || options_.format == Format::kDebezium || event.schema->has_encoded_fields() ||
+        (has_events_ && IsHeartbeat(*event.payload))) {
+      return events_.Decode(event, key.fields ? &*key.fields : nullptr, record);
+    }
+    RETURN_IF_ERROR(DecodeDocument(*event.payload, key, record));
+    return true;
+  }
 
   Key ParseKey(std::optional<std::string_view> text) {
     if (!text) return {};
@@ -69,36 +112,48 @@ class MessageDecoder::Impl {
     return BadKey("the message key is not text", "Produce keys as strings or JSON");
   }
 
-  absl::StatusOr<bool> DecodeTombstone(const Key& key, Record& record) {
-    absl::Status status;
+  absl::Status DecodeTombstone(const Key& key, Record& record) {
+    if (key.fields) return events_.DecodeTombstone(*key.fields, record);
+    if (key.text.empty()) return BadKey("the tombstone has no key, so it names no document");
+    RETURN_IF_ERROR(CheckKeyText(key.text));
+    return documents_.DecodeDelete(key.text, record);
+  }
+
+  // Whether a tombstone with this key would delete the document of `record`.
+  bool Names(const Key& key, const Record& record) {
+    Record tombstone;
+    return DecodeTombstone(key, tombstone).ok() && tombstone.key == record.key;
+  }
+
+  // The JSON that `key` has for a key column, or nothing.
+  absl::StatusOr<std::string> FromKey(const Key& key, std::string_view column) const {
     if (key.fields) {
-      status = events_.DecodeTombstone(*key.fields, record);
-    } else if (key.text.empty()) {
-      status = BadKey("the tombstone has no key, so it names no document");
-    } else {
-      status = CheckKeyText(key.text);
-      if (status.ok()) status = documents_.DecodeDelete(key.text, record);
+      if (key.fields->schema->Field(column).has_encoded_fields()) return "";
+      return std::string((*key.fields->payload)[column].raw);
     }
-    // Debezium's tombstone only repeats the delete before it, whose row had the key columns.
-    if (!status.ok() && has_events_) return false;
-    RETURN_IF_ERROR(status);
-    return true;
+    // Any other bare key may have been chosen only to pick a partition.
+    if (key.text.empty() || column != "_id" || keys_.size() > 1) return "";
+    RETURN_IF_ERROR(CheckKeyText(key.text));
+    return Quoted(key.text);
   }
 
   absl::Status DecodeDocument(const Json& document, const Key& key, Record& record) {
-    const bool wants_id = options_.keys.empty() || options_.keys == std::vector<std::string>{"_id"};
-    if (!wants_id || key.text.empty() || !document.is_object() || document["_id"].exists()) {
-      return documents_.Decode(document, record);
+    if (!document.is_object()) return NotAnObject(document);
+    std::string added;
+    for (const std::string& column : keys_) {
+      if (document[column].exists()) continue;
+      ASSIGN_OR_RETURN(const std::string value, FromKey(key, column));
+      if (!value.empty()) added += fmt::format("{}:{},", Quoted(column), value);
     }
-    RETURN_IF_ERROR(CheckKeyText(key.text));
-    std::string text = "{\"_id\":";
-    AppendQuoted(key.text, text);
-    text.append(document.size() > 0 ? "," : "").append(document.raw.substr(1));
+    if (added.empty()) return documents_.Decode(document, record);
+    if (document.size() == 0) added.pop_back();
+    const std::string text = fmt::format("{{{}{}", added, document.raw.substr(1));
     ASSIGN_OR_RETURN(const Json* keyed, keyed_parser_.Parse(text));
     return documents_.Decode(*keyed, record);
   }
 
   const Options options_;
+  const std::vector<std::string> keys_ = WantedKeys(options_);
   EventParser key_parser_;
   EventParser value_parser_;
   JsonParser keyed_parser_;
@@ -112,9 +167,10 @@ MessageDecoder::MessageDecoder(Options options)
 MessageDecoder::~MessageDecoder() = default;
 
 bool MessageDecoder::Decode(std::optional<std::string_view> key,
-                            std::optional<std::string_view> value, Record& record) {
+                            std::optional<std::string_view> value, PartitionHistory& history,
+                            Record& record) {
   Reset(0, record);
-  return Outcome(impl_->Decode(key, value, record), record);
+  return Outcome(impl_->Decode(key, value, history, record), record);
 }
 
 }  // namespace couchsync::formats

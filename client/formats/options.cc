@@ -98,6 +98,11 @@ absl::StatusOr<DateOrder> ParseDateOrder(std::string_view word) {
                             {{"mdy", "month-first"}, DateOrder::kMonthFirst}});
 }
 
+absl::StatusOr<Quoting> ParseQuoting(std::string_view word) {
+  return LookUp<Quoting>("a way of quoting", word,
+                         {{{"csv"}, Quoting::kCsv}, {{"none"}, Quoting::kNone}});
+}
+
 absl::StatusOr<char> ParseDecimalMark(std::string_view word) {
   return LookUp<char>("a decimal mark", word,
                       {{{"point", ".", "dot"}, '.'}, {{"comma", ","}, ','}});

@@ -23,6 +23,7 @@ inline constexpr size_t kMaxRecordBytes = size_t{15} << 20;
 
 enum class Format { kAuto, kCsv, kTsv, kJson, kJsonLines, kDebezium };
 enum class Op { kUpsert, kInsert, kMerge, kDelete };
+enum class Quoting { kUnknown, kCsv, kNone };
 enum class DateOrder { kUnknown, kDayFirst, kMonthFirst };
 
 // What a column holds.
@@ -46,6 +47,7 @@ struct Options {
   std::optional<char> decimal_mark;                          // --decimal-mark . or ,
   std::vector<std::string> nulls;                            // --null TEXT: CSV cells that are null
   std::optional<char> delimiter;                             // --delimiter
+  Quoting quoting = Quoting::kUnknown;                       // --quoting csv|none
   std::optional<int> header_line;                            // --header-line N, from 1
   std::string encoding;                                      // --encoding, as iconv names it
   bool verbatim = false;    // --verbatim: events, feed lines, exports and totals are plain rows
@@ -56,6 +58,7 @@ struct Options {
 absl::StatusOr<Format> ParseFormat(std::string_view word);
 absl::StatusOr<Op> ParseOp(std::string_view word);
 absl::StatusOr<DateOrder> ParseDateOrder(std::string_view word);
+absl::StatusOr<Quoting> ParseQuoting(std::string_view word);
 absl::StatusOr<char> ParseDecimalMark(std::string_view word);
 absl::StatusOr<char> ParseDelimiter(std::string_view word);
 

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "absl/strings/escaping.h"
+#include "absl/time/civil_time.h"
 #include "client/formats/refusal.h"
 #include "client/formats/text.h"
 #include "client/formats/times.h"
@@ -202,6 +203,10 @@ Spelling SpellingOf(const Options& options, bool presume_point) {
   return {{options.decimal_mark, presume_point}, options.date_order};
 }
 
+bool IsPlainText(const DeclaredType& type) {
+  return type.column.type() == v1::DATA_TYPE_STRING && IsNatural(type);
+}
+
 v1::Column ColumnFor(const DeclaredType& type) {
   v1::Column column = type.column;
   switch (column.type()) {
@@ -218,7 +223,8 @@ v1::Column ColumnFor(const DeclaredType& type) {
     case v1::DATA_TYPE_LOCAL_DATE:
     case v1::DATA_TYPE_LOCAL_TIME:
     case v1::DATA_TYPE_OFFSET_DATE_TIME:
-      // Only an untyped column takes times with and without an offset, infinities and spans.
+    case v1::DATA_TYPE_STRING:
+      // Only an untyped column takes both text, such as an infinity, and times of every kind.
       if (IsNatural(type)) {
         column.clear_type();
         column.clear_target_type();
@@ -274,6 +280,40 @@ void CopyJson(const Json& json, v1::Value& out) {
     out.set_integer(*integer);
   } else {
     out.set_json(json.raw.data(), json.raw.size());
+  }
+}
+
+std::string SpellValue(const v1::Value& value) {
+  switch (value.kind_case()) {
+    case v1::Value::kText:
+      return value.text();
+    case v1::Value::kInteger:
+      return std::to_string(value.integer());
+    case v1::Value::kDecimal:
+      return value.decimal();
+    case v1::Value::kJson:
+      return NumberAsKey(value.json());
+    case v1::Value::kFloat32:
+      return NumberAsKey(fmt::to_string(value.float32()));
+    case v1::Value::kFloat64:
+      return NumberAsKey(fmt::to_string(value.float64()));
+    case v1::Value::kBoolean:
+      return fmt::to_string(value.boolean());
+    case v1::Value::kNull:
+    case v1::Value::KIND_NOT_SET:
+      return {};
+    case v1::Value::kDate:
+      return absl::FormatCivilTime(absl::CivilDay() + value.date());
+    case v1::Value::kDateTime:
+      return absl::FormatCivilTime(absl::CivilSecond() + value.date_time().seconds()) +
+             (value.date_time().nanos() == 0 ? ""
+                                             : fmt::format(".{:09}", value.date_time().nanos()));
+    case v1::Value::kOffsetDateTime:
+      // Written as milliseconds, one instant is one id whatever its offset.
+      return fmt::format("{}.{:09}", value.offset_date_time().seconds(),
+                         value.offset_date_time().nanos());
+    default:
+      return value.ShortDebugString();
   }
 }
 

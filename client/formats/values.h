@@ -18,6 +18,9 @@ struct Spelling {
 
 Spelling SpellingOf(const Options& options, bool presume_point);
 
+// Whether the type is text, and is stored as text.
+bool IsPlainText(const DeclaredType& type);
+
 // The column that takes the values which the functions below make for `type`.
 v1::Column ColumnFor(const DeclaredType& type);
 
@@ -30,5 +33,8 @@ absl::Status ReadJson(const Json& json, const DeclaredType& type, const Spelling
 
 // Passes a JSON value on as it is.
 void CopyJson(const Json& json, v1::Value& out);
+
+// A scalar as text, with dates in ISO form. Values that an id spells alike get the same.
+std::string SpellValue(const v1::Value& value);
 
 }  // namespace couchsync::formats

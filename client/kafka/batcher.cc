@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "client/formats/refusal.h"
 #include "proto/support/json_text.h"
 #include "proto/support/status_macros.h"
@@ -28,6 +29,11 @@ bool IsFromSource(const rd_kafka_message_t& message) {
          rd_kafka_header_get_last(headers, kDatabaseHeader, &value, &size) == 0;
 }
 
+// As Debezium names a topic unless it is told to route several tables to one.
+bool IsNamedAfter(const std::string& topic, const std::string& table) {
+  return absl::EqualsIgnoreCase(topic, table) || absl::EndsWithIgnoreCase(topic, "." + table);
+}
+
 }  // namespace
 
 Batcher::Batcher(const SinkConfig& config, Pipeline& pipeline, const Connection& connection,
@@ -44,17 +50,23 @@ Batcher::Batcher(const SinkConfig& config, Pipeline& pipeline, const Connection&
 
 void Batcher::ResetDecoders(Topic& topic) const {
   const std::vector<std::string>& keys = topic.route.id_fields;
-  topic.decoder.emplace(formats::Options{.format = config_.format, .keys = keys});
+  // Whoever routes several tables to one topic means them to be one.
+  topic.decoder.emplace(
+      formats::Options{.format = config_.format, .keys = keys, .mix_tables = true});
   topic.document_decoder.emplace(
       formats::Options{.format = formats::Format::kJson, .keys = keys, .verbatim = true});
 }
 
 absl::Status Batcher::Add(Message message) {
   Topic& topic = topics_.find(std::string_view(rd_kafka_topic_name(message->rkt)))->second;
-  const bool has_row = Decode(topic, *message);
+  Partition& partition = topic.partitions[message->partition];
+  partition.has_gap |= message->offset > partition.next_offset;
+  partition.next_offset = message->offset + 1;
+  refused_here_ = false;
+  const bool has_row = Decode(topic, *message, partition.history);
   const auto is = [&](RecordKind kind) { return has_row && record_.kind == kind; };
   if (is(RecordKind::kChange)) RETURN_IF_ERROR(AddChange(topic));
-  if (is(RecordKind::kTruncate)) RETURN_IF_ERROR(CheckTruncate(topic.route));
+  if (is(RecordKind::kTruncate)) RETURN_IF_ERROR(CheckTruncate(topic.route, partition));
   if (is(RecordKind::kTruncate)) {
     RETURN_IF_ERROR(Flush());
     topic.batch.truncate = true;
@@ -65,22 +77,25 @@ absl::Status Batcher::Add(Message message) {
     v1::Refusal& refusal = batch.refused[batch.entries.size()];
     refusal.set_code(record_.code);
     refusal.set_reason(formats::ReasonWithRemedy(record_));
+    batch.hints[batch.entries.size()] = refused_here_ ? refusal.reason() : record_.remedy;
   }
   const bool dead_letters = !config_.common.dead_letter_topic.empty();
   batch.bytes += message->key_len + message->len + kRecordOverheadBytes;
-  batch.entries.push_back({message->partition, message->offset});
+  batch.entries.push_back(
+      {message->partition, message->offset, partition.history.awaits_tombstone});
   if (dead_letters) batch.entries.back().record = std::move(message);
   return batch.truncate || (is(RecordKind::kRefused) && !dead_letters) ? Flush() : absl::OkStatus();
 }
 
-bool Batcher::Decode(Topic& topic, const rd_kafka_message_t& message) {
+bool Batcher::Decode(Topic& topic, const rd_kafka_message_t& message,
+                     formats::PartitionHistory& history) {
   const Bytes key = KeyOf(message);
   const Bytes value = ValueOf(message);
-  if (!IsFromSource(message)) return topic.decoder->Decode(key, value, record_);
-  if (value || !key) return topic.document_decoder->Decode(key, value, record_);
+  if (!IsFromSource(message)) return topic.decoder->Decode(key, value, history, record_);
+  if (value || !key) return topic.document_decoder->Decode(key, value, history, record_);
   // The key is the id itself, even one such as "a", with its quotes, that reads as JSON.
   const std::string id = fmt::format(R"({{"_id":{}}})", couchdb_agent::Quoted(*key));
-  return topic.document_decoder->Decode(id, value, record_);
+  return topic.document_decoder->Decode(id, value, history, record_);
 }
 
 absl::Status Batcher::AddChange(Topic& topic) {
@@ -117,7 +132,7 @@ absl::Status Batcher::AddChange(Topic& topic) {
 
 // Records of other partitions have no order against a truncate, and its replay would remove rows
 // whose offsets are committed.
-absl::Status Batcher::CheckTruncate(const SinkRoute& route) {
+absl::Status Batcher::CheckTruncate(const SinkRoute& route, const Partition& partition) {
   ASSIGN_OR_RETURN(const int partitions, connection_.CountPartitions(route.topic));
   const auto topics = std::ranges::count_if(config_.routes, [&](const SinkRoute& other) {
     return pipeline_.Database(other.topic) == pipeline_.Database(route.topic);
@@ -127,11 +142,19 @@ absl::Status Batcher::CheckTruncate(const SinkRoute& route) {
            "It is a truncate, and the database is fed by several partitions, between which Kafka "
            "keeps no order",
            "Give the table a topic of one partition and a database of its own");
+  } else if (partition.history.has_several_tables) {
+    Refuse(v1::REFUSAL_CODE_REJECTED, "It truncates one table, and the topic carries several",
+           "Give each table a topic and a database of its own");
+  } else if (partition.has_gap && !IsNamedAfter(route.topic, record_.table->name)) {
+    Refuse(v1::REFUSAL_CODE_REJECTED,
+           "It truncates one table, and the topic's earlier records may be of others",
+           "Give the table a topic named TABLE or PREFIX.TABLE");
   }
   return absl::OkStatus();
 }
 
 void Batcher::Refuse(v1::RefusalCode code, std::string reason, std::string remedy) {
+  refused_here_ = true;
   record_.kind = RecordKind::kRefused;
   record_.code = code;
   record_.reason = std::move(reason);

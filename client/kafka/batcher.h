@@ -32,6 +32,13 @@ class Batcher {
   absl::Status Flush();
 
  private:
+  struct Partition {
+    formats::PartitionHistory history;
+    int64_t next_offset = 0;
+    // There are earlier records that this process has not read.
+    bool has_gap = false;
+  };
+
   struct Topic {
     explicit Topic(const SinkRoute& route) : route(route) {}
 
@@ -40,14 +47,15 @@ class Batcher {
     // For the records of kafka-source, which are documents whatever they look like.
     std::optional<formats::MessageDecoder> document_decoder;
     std::shared_ptr<const formats::Table> table;
+    std::map<int32_t, Partition> partitions;
     SinkBatch batch;
     size_t request_bytes = 0;
   };
 
   void ResetDecoders(Topic& topic) const;
-  bool Decode(Topic& topic, const rd_kafka_message_t& message);
+  bool Decode(Topic& topic, const rd_kafka_message_t& message, formats::PartitionHistory& history);
   absl::Status AddChange(Topic& topic);
-  absl::Status CheckTruncate(const SinkRoute& route);
+  absl::Status CheckTruncate(const SinkRoute& route, const Partition& partition);
   void Refuse(v1::RefusalCode code, std::string reason, std::string remedy);
   absl::Status Flush(Topic& topic);
 
@@ -58,6 +66,8 @@ class Batcher {
   const size_t max_request_bytes_;
   std::map<std::string, Topic, std::less<>> topics_;
   formats::Record record_;
+  // The refusal of `record_` is this class's own, and quotes no value.
+  bool refused_here_ = false;
 };
 
 }  // namespace couchsync::kafka

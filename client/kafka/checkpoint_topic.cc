@@ -7,6 +7,7 @@
 #include <string>
 
 #include "client/kafka/connection.h"
+#include "client/lib/retry.h"
 #include "proto/support/error.h"
 #include "proto/support/status_macros.h"
 
@@ -16,6 +17,8 @@ namespace {
 constexpr int kAdminMilliseconds = 3000;
 constexpr int kCheckpointPollMilliseconds = 100;
 constexpr std::chrono::seconds kCheckpointReadTime{60};
+constexpr int kLookUps = 20;
+constexpr std::chrono::milliseconds kLookUpPause{500};
 // Only closed segments are compacted, and every start reads the rest.
 constexpr char kSegmentBytes[] = "16777216";
 
@@ -28,8 +31,7 @@ AdminReply AwaitReply(const Queue& replies) {
   return reply;
 }
 
-// Says whether the topic is there now.
-bool CreateCompactedTopic(rd_kafka_t* handle, const std::string& name) {
+rd_kafka_resp_err_t CreateCompactedTopic(rd_kafka_t* handle, const std::string& name) {
   constexpr int kBrokersDefault = -1;
   const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic(
       rd_kafka_NewTopic_new(name.c_str(), 1, kBrokersDefault, nullptr, 0));
@@ -39,12 +41,37 @@ bool CreateCompactedTopic(rd_kafka_t* handle, const std::string& name) {
   const Queue replies(rd_kafka_queue_new(handle));
   rd_kafka_CreateTopics(handle, &topics, 1, nullptr, replies.get());
   const AdminReply reply = AwaitReply(replies);
-  if (!reply) return false;
+  if (!reply) return RD_KAFKA_RESP_ERR__FAIL;
   size_t count = 0;
   const auto** results =
       rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(reply.get()), &count);
-  const auto error = count == 1 ? rd_kafka_topic_result_error(*results) : RD_KAFKA_RESP_ERR__FAIL;
-  return error == 0 || error == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS;
+  return count == 1 ? rd_kafka_topic_result_error(*results) : RD_KAFKA_RESP_ERR__FAIL;
+}
+
+// Whether the topic was there before, and so may hold checkpoints. If not, it is created. A broker
+// that has just started may not know of it yet, so one answer that it is missing is not enough.
+absl::StatusOr<bool> FindOrCreate(const Connection& connection, const std::string& topic,
+                                  Monitor& monitor, const std::stop_token& stop) {
+  absl::Status found = connection.CountPartitions(topic).status();
+  if (absl::IsNotFound(found)) {
+    const rd_kafka_resp_err_t error = CreateCompactedTopic(connection.get(), topic);
+    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return false;
+    const bool exists = error == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS;
+    if (!exists) {
+      monitor.log(
+          fmt::format("Cannot create the topic {}. Unless the broker does so, create it "
+                      "with cleanup.policy=compact",
+                      topic));
+    }
+    for (int i = 0; i < kLookUps && absl::IsNotFound(found); ++i) {
+      SleepFor(kLookUpPause, stop);
+      if (stop.stop_requested()) return absl::CancelledError("Stopped");
+      found = connection.CountPartitions(topic).status();
+    }
+    if (absl::IsNotFound(found) && !exists) return false;
+  }
+  RETURN_IF_ERROR(found);
+  return true;
 }
 
 std::optional<std::string> AskCleanupPolicy(rd_kafka_t* handle, const std::string& name) {
@@ -107,16 +134,8 @@ absl::StatusOr<Properties> ReadCheckpointTopic(const SourceConfig& config, Monit
   options.properties.erase("allow.auto.create.topics");
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(std::move(options), monitor, stop));
 
-  const absl::Status exists = connection->CountPartitions(topic).status();
-  if (absl::IsNotFound(exists)) {
-    if (CreateCompactedTopic(connection->get(), topic)) return Properties();
-    monitor.log(
-        fmt::format("Cannot create the topic {}. Unless the broker does so, create it with "
-                    "cleanup.policy=compact",
-                    topic));
-    return Properties();
-  }
-  RETURN_IF_ERROR(exists);
+  ASSIGN_OR_RETURN(const bool existed, FindOrCreate(*connection, topic, monitor, stop));
+  if (!existed) return Properties();
 
   const std::optional<std::string> policy = AskCleanupPolicy(connection->get(), topic);
   if (!policy) {

@@ -5,9 +5,9 @@
 #include <chrono>
 #include <limits>
 #include <map>
+#include <span>
 #include <utility>
 
-#include "absl/strings/strip.h"
 #include "proto/support/status_macros.h"
 
 namespace couchsync::kafka {
@@ -16,12 +16,31 @@ namespace {
 // Wide enough for the agent to sort across, and narrow enough to drain in a rebalance.
 constexpr size_t kLedgerBytes = size_t{64} << 20;
 
-std::string DescribeRefusal(const SinkBatch& batch, size_t index, const v1::Refusal& refusal) {
+std::string_view Meaning(v1::RefusalCode code) {
+  switch (code) {
+    case v1::REFUSAL_CODE_INVALID_KEY:
+      return "its id field is missing or empty, starts with _, or is too long";
+    case v1::REFUSAL_CODE_INVALID_VALUE:
+      return "a value does not fit its type";
+    case v1::REFUSAL_CODE_INVALID_DOCUMENT:
+      return "it is not a valid JSON object or event, or has a field that CouchDB reserves";
+    case v1::REFUSAL_CODE_TOO_LARGE:
+      return "it is too large";
+    case v1::REFUSAL_CODE_FORBIDDEN:
+      return "the database's validation function forbids it";
+    default:
+      return "it cannot be applied";
+  }
+}
+
+// For the log, so without the refusal's id and reason, which quote the record.
+std::string DescribeRefusal(const SinkBatch& batch, size_t index, v1::RefusalCode code) {
   const SinkBatch::Entry& entry = batch.entries[index];
-  return fmt::format("The record at offset {} of {}, partition {}{}, was refused: {}.",
-                     entry.offset, batch.topic, entry.partition,
-                     refusal.id().empty() ? "" : ", id " + refusal.id(),
-                     std::string(absl::StripSuffix(refusal.reason(), ".")));
+  std::string text = fmt::format("The record at offset {} of {}, partition {}, was refused: {}.",
+                                 entry.offset, batch.topic, entry.partition, Meaning(code));
+  const auto hint = batch.hints.find(index);
+  if (hint != batch.hints.end() && !hint->second.empty()) text += " " + hint->second + ".";
+  return text;
 }
 
 // The record's own headers, and Kafka Connect's for a dead letter.
@@ -131,11 +150,13 @@ absl::StatusOr<bool> Ledger::TakeResult(Pending& oldest) {
 
 absl::Status Ledger::SendDeadLetters(const SinkBatch& batch, const Delivery& letters) {
   for (const auto& [index, refusal] : batch.refused) {
-    const std::string description = DescribeRefusal(batch, index, refusal);
+    const std::string description = DescribeRefusal(batch, index, refusal.code());
     if (parts_.dead_letters == nullptr) {
       MarkDone(batch, index);
       return absl::FailedPreconditionError(
-          description + " To go on past such records, set errors.deadletterqueue.topic.name.");
+          description +
+          " To go on past such records, and keep each with its full reason, set "
+          "errors.deadletterqueue.topic.name.");
     }
     parts_.monitor.log(fmt::format("{} It goes to {}.", description, parts_.dead_letter_topic));
     const rd_kafka_message_t& record = *batch.entries[index].record;
@@ -149,7 +170,9 @@ absl::Status Ledger::SendDeadLetters(const SinkBatch& batch, const Delivery& let
 
 void Ledger::MarkDone(const SinkBatch& batch, size_t entries) {
   std::map<int32_t, int64_t> last;
-  for (size_t i = 0; i < entries; ++i) last[batch.entries[i].partition] = batch.entries[i].offset;
+  for (const SinkBatch::Entry& entry : std::span(batch.entries).first(entries)) {
+    last[entry.partition] = entry.offset - (entry.awaits_next ? 1 : 0);
+  }
   for (const auto& [partition, offset] : last) {
     parts_.member.MarkDone(batch.topic, partition, offset);
   }

@@ -16,6 +16,8 @@ struct SinkBatch {
   struct Entry {
     int32_t partition = 0;
     int64_t offset = 0;
+    // It is not committed before the next record of its partition, which may depend on it.
+    bool awaits_next = false;
     // Kept only if it may be needed as a dead letter.
     Message record;
   };
@@ -29,6 +31,8 @@ struct SinkBatch {
   std::vector<size_t> rows;
   // By the index of the entry.
   std::map<size_t, v1::Refusal> refused;
+  // What a log may say of a refusal, whose reason can quote the record. By the same index.
+  std::map<size_t, std::string> hints;
   // The batch is one record, which empties the database.
   bool truncate = false;
   // About what it takes in memory.

@@ -147,6 +147,17 @@ TEST(Csv, TabSeparatedValuesNeedNoQuoting) {
       ElementsAre(R"(put 1 {"id":"1","a":"\"Hi\" she said"})", R"(put 2 {"id":"2","a":"x\ty"})"));
 }
 
+TEST(Csv, StrayQuotesNeverJoinTabSeparatedRowsUnasked) {
+  const std::string text = "id\ta\n1\t\"Weird Al\n2\tx\n3\tSingle 12\"";
+  EXPECT_THAT(Read(text), ElementsAre(AllOf(Fails("line 2"), Fails("--quoting none"))));
+  EXPECT_THAT(Read(text, {.keys = {"id"}, .quoting = *ParseQuoting("none")}),
+              ElementsAre(R"(put 1 {"id":"1","a":"\"Weird Al"})", StartsWith("put 2"),
+                          R"(put 3 {"id":"3","a":"Single 12\""})"));
+  EXPECT_THAT(Read(text, {.keys = {"id"}, .quoting = *ParseQuoting("csv")}),
+              ElementsAre(R"(put 1 {"id":"1","a":"Weird Al\n2\tx\n3\tSingle 12"})"));
+  EXPECT_THAT(Read("id\ta\r\n1\t\"x\ny\"\r\n"), ElementsAre(R"(put 1 {"id":"1","a":"x\ny"})"));
+}
+
 TEST(Csv, NamedTextsAreNull) {
   Options options = ById({"b=int"});
   options.nulls = {"", "N/A"};

@@ -116,6 +116,19 @@ TEST(DebeziumTypes, WithoutASchemaValuesPassUnlessDeclared) {
 TEST(DebeziumTypes, ADeclarationShapesWhatTheSchemaDecodes) {
   EXPECT_EQ(Stored(Decimal(4), R"("EtaH")", {"v=number"}), "123.4567");
   EXPECT_EQ(Stored(Decimal(0), R"("EtaH")", {"v=integer"}), "1234567");
+  EXPECT_EQ(Stored(Logical("io.debezium.data.VariableScaleDecimal"),
+                   R"({"scale":2,"value":"EtaH"})", {"v=text"}),
+            R"("12345.67")");
+  EXPECT_EQ(Stored(TimeType("Date"), "19807", {"v=text"}), R"("2024-03-25")");
+  EXPECT_EQ(Stored(TimeType("Date"), "19807", {"v=integer"}), "19807");
+  EXPECT_EQ(Stored(TimeType("Date"), "1", {"v=datetime:epoch_millis"}), "86400000");
+  EXPECT_THAT(Stored(TimeType("Date"), "19807", {"v=datetime"}), StartsWith("\"2024-03-25T00:00"));
+  EXPECT_EQ(Stored(TimeType("Time"), "1500", {"v=text"}), R"("00:00:01.500")");
+  EXPECT_EQ(Stored(TimeType("Timestamp"), "86400000", {"v=date"}), R"("1970-01-02")");
+  EXPECT_THAT(Stored(TimeType("Timestamp"), "1", {"v=date"}), Refused(1, "time of day"));
+  EXPECT_THAT(Stored(fmt::format(R"("type":"array","items":{{{}}})", Decimal(4)), R"(["EtaH"])",
+                     {"v=json"}),
+              Refused(1, "--type"));
   EXPECT_EQ(Stored(TimeType("MicroTimestamp"), "5000000", {"v=datetime:epoch_millis"}), "5000");
   EXPECT_EQ(Stored(Logical("io.debezium.data.Json"), R"("{\"a\":1}")", {"v=json"}), R"({"a":1})");
 }
@@ -133,9 +146,18 @@ TEST(Debezium, AnUnavailableValueLeavesTheStoredOne) {
            R"(["b68a35a7-17ad-35b3-af2a-ae46edb4545a"])", bytes + "]"}) {
     EXPECT_THAT(Read(Envelope("u", "null", R"({"id":1,"n":2,"bio":)" + value + "}")),
                 ElementsAre(R"(patch 1 {"id":1,"n":2})"));
+    EXPECT_THAT(Read(R"({"id":1,"bio":"b"} {"id":1,"bio":)" + value + R"(,"n":2})"),
+                ElementsAre(R"(put 1 {"id":1,"bio":"b"})", R"(patch 1 {"id":1,"n":2})"))
+        << "a flattened record with no other mark";
   }
   EXPECT_EQ(Stored("", R"(["__debezium_unavailable_value",1])"),
             R"(["__debezium_unavailable_value",1])");
+}
+
+TEST(Debezium, APlaceholderIsDataInCouchDbsDocumentsAndOnRequest) {
+  const std::string row = R"({"id":1,"bio":"__debezium_unavailable_value"})";
+  EXPECT_THAT(Read(R"({"_rev":"1-a",)" + row.substr(1)), ElementsAre("put 1 " + row));
+  EXPECT_THAT(Read(row, {.keys = {"id"}, .verbatim = true}), ElementsAre("put 1 " + row));
 }
 
 TEST(Debezium, ATombstoneIsNoError) {

@@ -33,6 +33,19 @@ TEST(Json, PrettyPrintedRowsKnowTheirLines) {
   }
 }
 
+TEST(Json, ANestedObjectOnALineOfItsOwnIsNoRow) {
+  const std::string row = "{\"id\":3,\"a\":[\n{\"id\":7},\n{\"id\":8}\n],\"b\":\n{\"id\":9}}\n";
+  const std::string stored = R"(put 3 {"id":3,"a":[{"id":7},{"id":8}],"b":{"id":9}})";
+  EXPECT_THAT(Read(row + "{\"id\":1}\n" + row + "{\"id\":x}"),
+              ElementsAre(stored, kOne, stored, Refused(12, "not valid JSON")));
+}
+
+TEST(Json, LinesThatNeverCloseEndTheInputBeforeTheyTakeLong) {
+  std::string text;
+  for (int i = 0; i < 1000; ++i) text += "{\"" + std::string(1000, 'a') + "\":[\n";
+  EXPECT_THAT(ReadAsFile(text, ById()).Described().back(), Fails("the row is not closed"));
+}
+
 TEST(Json, ALineThatIsCutAnywhereIsNamedAndCostsNoOther) {
   const std::string row = R"({"id":3,"a":[{"b":"c\"d"},1.5],"e":{"f":null}})";
   for (size_t size = 1; size < row.size(); ++size) {
@@ -164,6 +177,16 @@ TEST(Exports, LoadUnderTheSameIdsWithoutTheirRevisions) {
         "{\"name\":\"@cloudant/couchbackup\",\"version\":\"2.11.0\",\"mode\":\"full\"}\n[" + doc +
             "]\n"}) {
     EXPECT_THAT(Read(text, {}), ElementsAre(R"(put a {"n":1})")) << text;
+  }
+}
+
+TEST(Exports, LoseTheSameMembersWithAndWithoutDeclaredTypes) {
+  const std::string text =
+      R"({"_id":"a","_rev":"3-f","_revisions":{"start":3},"_conflicts":["2-a"],"_deleted":false,
+          "_attachments":{"f":{"stub":true}},"n":1}
+         {"_id":"b","_attachments":{"f":{"data":"AA=="}},"n":1})";
+  for (const Options& options : {Options{}, Options{.types = ById({"n=int"}).types}}) {
+    EXPECT_THAT(Read(text, options), ElementsAre(R"(put a {"n":1})", HasSubstr("replication")));
   }
 }
 

@@ -78,10 +78,12 @@ TEST_F(SinkTest, CommitsOnlyWhatCouchDbStoredAndKeepsItsPlaceWhileItWaits) {
 }
 
 TEST_F(SinkTest, StopsAtARefusedRecordAndCommitsUpToIt) {
-  kafka_.Produce(topic_, {{{}, R"({"id":"a"})"}, {{}, R"({"id":"_x"})"}, {{}, R"({"id":"b"})"}});
+  kafka_.Produce(topic_,
+                 {{{}, R"({"id":"a"})"}, {{}, R"({"id":"_private"})"}, {{}, R"({"id":"b"})"}});
   const ProcessResult result = StartSink().process().Wait();
   EXPECT_EQ(result.exit_code, 1);
-  EXPECT_THAT(result.err, AllOf(HasSubstr("offset 1 of " + topic_), HasSubstr("deadletterqueue")));
+  EXPECT_THAT(result.err, AllOf(HasSubstr("offset 1 of " + topic_), HasSubstr("deadletterqueue"),
+                                HasSubstr("id field"), Not(HasSubstr("private"))));
   EXPECT_EQ(Committed(), 1);
 }
 
@@ -107,6 +109,7 @@ TEST_F(SinkTest, SendsRefusedRecordsToTheDeadLetterTopicAndGoesOn) {
       AllOf(Contains(Pair("__connect.errors.offset", "3")),
             Contains(Pair("__connect.errors.exception.message", HasSubstr("no bad ones")))));
   EXPECT_TRUE(sink.AwaitMetric(fmt::format(R"(outcome="dead_lettered",topic="{}"}} 4)", topic_)));
+  EXPECT_THAT(sink.process().Err(), Not(HasSubstr("no bad ones")));
   if (!kafka_.is_mock()) return;
 
   const Gate gate;
@@ -116,6 +119,42 @@ TEST_F(SinkTest, SendsRefusedRecordsToTheDeadLetterTopicAndGoesOn) {
   gate.Open();
   EXPECT_EQ(sink.process().Wait().exit_code, 1);
   EXPECT_EQ(Committed(), 6) << "a dead letter that Kafka refused is not passed over";
+}
+
+TEST_F(SinkTest, RefusesATruncateThatMayEmptyOtherTables) {
+  const std::string letters = kafka_.CreateTopic();
+  const std::string more = "errors.deadletterqueue.topic.name=" + letters;
+  const auto event = [](const char* op, int id, const std::string& table) {
+    return KafkaRecord{
+        {}, Json{{"op", op}, {"after", {{"id", id}}}, {"source", {{"table", table}}}}.dump()};
+  };
+  kafka_.Produce(topic_, {event("c", 1, "a"), event("c", 2, "b"), event("t", 0, "a")});
+  Connector first = StartSink(more);
+  ASSERT_TRUE(AwaitCommitted(first, 3));
+  EXPECT_THAT(first.process().Err(), HasSubstr("carries several"));
+  EXPECT_EQ(first.Stop(), 0);
+
+  kafka_.Produce(topic_, {event("t", 0, topic_ + "-other")});
+  Connector second = StartSink(more);
+  ASSERT_TRUE(AwaitCommitted(second, 4));
+  EXPECT_THAT(second.process().Err(), HasSubstr("may be of others"));
+  EXPECT_THAT(db_.Ids(), ElementsAre("1", "2"));
+}
+
+TEST_F(SinkTest, ReadsADeleteAgainWhoseTombstoneComesAfterARestart) {
+  // The message key is a primary key that is not the id field.
+  kafka_.Produce(topic_, {{"1", R"({"op":"c","after":{"id":"7"}})"},
+                          {"7", R"({"op":"c","after":{"id":"x"}})"},
+                          {"7", R"({"op":"d","before":{"id":"x"}})"}});
+  Connector first = StartSink();
+  ASSERT_TRUE(AwaitCommitted(first, 2));
+  EXPECT_EQ(first.Stop(), 0);
+  EXPECT_EQ(Committed(), 2);
+
+  kafka_.Produce(topic_, {{"7", {}}});
+  Connector second = StartSink();
+  ASSERT_TRUE(AwaitCommitted(second, 4));
+  EXPECT_THAT(db_.Ids(), ElementsAre("7"));
 }
 
 TEST_F(SinkTest, DrainsBeforeItGivesUpAPartition) {

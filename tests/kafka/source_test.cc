@@ -64,6 +64,19 @@ TEST_F(SourceTest, PinsNowAndLetsTheCheckpointWinOverIt) {
   EXPECT_THAT(kafka_.Read(topic_), ElementsAre(HasKey("meanwhile")));
 }
 
+TEST_F(SourceTest, ReadsACheckpointTopicThatTheBrokerAtFirstDoesNotKnow) {
+  if (!kafka_.is_mock()) GTEST_SKIP() << "It injects an error";
+  const std::string now = fmt::format("databases-to-changes-since-mapping={}/now", db_.name());
+  ASSERT_TRUE(StartSource(db_, now).AwaitReady());
+  db_.Put("meanwhile", {{"n", 1}});
+  kafka_.SetKnown(checkpoints_, false);
+  Connector source = StartSource(db_, now);
+  ASSERT_TRUE(source.AwaitLog("Cannot create the topic"));
+  kafka_.SetKnown(checkpoints_, true);
+  ASSERT_TRUE(AwaitPublished(source, 1));
+  EXPECT_THAT(kafka_.Read(topic_), ElementsAre(HasKey("meanwhile")));
+}
+
 TEST_F(SourceTest, KeepsItsCheckpointBehindAChangeThatKafkaRefused) {
   if (!kafka_.is_mock()) GTEST_SKIP() << "It injects an error";
   Connector failing = StartSource(db_);

@@ -124,6 +124,12 @@ void Kafka::Inject(Api api, rd_kafka_resp_err_t error, int times) {
 
 void Kafka::Heal(Api api) { rd_kafka_mock_clear_request_errors(mock_, static_cast<int16_t>(api)); }
 
+void Kafka::SetKnown(const std::string& topic, bool known) {
+  rd_kafka_mock_topic_set_error(
+      mock_, topic.c_str(),
+      known ? RD_KAFKA_RESP_ERR_NO_ERROR : RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART);
+}
+
 void Kafka::SetReachable(bool reachable) {
   CheckKafka(reachable ? rd_kafka_mock_broker_set_up(mock_, kBrokerId)
                        : rd_kafka_mock_broker_set_down(mock_, kBrokerId));

@@ -52,6 +52,7 @@ class Kafka {
   // Answers the next `times` requests of this kind with `error`. For the mock alone.
   void Inject(Api api, rd_kafka_resp_err_t error, int times = 1);
   void Heal(Api api);
+  void SetKnown(const std::string& topic, bool known);
   void SetReachable(bool reachable);
 
  private:

@@ -15,9 +15,9 @@ namespace couchdb_agent::test {
 // A running `couchsync kafka-sink` or `kafka-source`.
 class Connector {
  public:
-  Connector(const std::string& command, const std::string& config, Environment environment)
-      : process_(Couchsync({command, "--config", folder_.Write("config", config),
-                            "--metrics-listen", Loopback(port_)}),
+  Connector(const std::string& command, const std::string& config, Environment environment,
+            std::vector<std::string> flags = {})
+      : process_(Command(command, config, std::move(flags)),
                  {.environment = std::move(environment)}) {}
 
   ~Connector() {
@@ -52,6 +52,13 @@ class Connector {
   }
 
  private:
+  std::vector<std::string> Command(const std::string& command, const std::string& config,
+                                   std::vector<std::string> flags) const {
+    flags.insert(flags.begin(), {command, "--config", folder_.Write("config", config),
+                                 "--metrics-listen", Loopback(port_)});
+    return Couchsync(flags);
+  }
+
   TempDir folder_;
   int port_ = FreePort();
   Process process_;
@@ -72,12 +79,12 @@ kafka.auto.commit.interval.ms=50
   }
 
   // Writes `topic_` to `db_` through `proxy_`.
-  Connector StartSink(const std::string& more = "") const {
+  Connector StartSink(const std::string& more = "", std::vector<std::string> flags = {}) const {
     return {"kafka-sink",
             Common() + fmt::format("sink-topics-to-databases-mapping={0}/{1}\n"
                                    "topics-to-id-fields-mapping={0}/id\n{2}",
                                    topic_, db_.name(), more),
-            proxy_.environment()};
+            proxy_.environment(), std::move(flags)};
   }
 
   // Publishes `database` to `topic_`.

@@ -1,4 +1,5 @@
 #include "tests/kafka/connector.h"
+#include "tests/support/agent/agent.h"
 
 namespace couchdb_agent::test {
 namespace {
@@ -51,6 +52,18 @@ TEST_F(SinkTest, WritesDocumentsAndEventsAndDeletesByEachKindOfKey) {
   ASSERT_TRUE(AwaitCommitted(sink, 1 + std::ssize(records)));
   EXPECT_THAT(db_.All(), ElementsAre(Pair("3", Json{{"id", 3}, {"n", 2}})));
   EXPECT_EQ(sink.Stop(), 0);
+}
+
+TEST_F(SinkTest, WritesThroughAnAgentWithTheChosenMerger) {
+  db_.Put("a", {{"id", "a"}, {"v", 5}});
+  db_.Put("b", {{"id", "b"}, {"v", 5}});
+  kafka_.Produce(topic_, {{{}, R"({"id":"a","v":4})"}, {{}, R"({"id":"b","v":6})"}});
+  const Agent agent;
+  Connector sink =
+      StartSink("merger=newest-by-field\nmerger-argument=v", {"--agent", agent.address()});
+  ASSERT_TRUE(AwaitCommitted(sink, 2));
+  EXPECT_EQ(db_.Body("a")["v"], 5);
+  EXPECT_EQ(db_.Body("b")["v"], 6);
 }
 
 TEST_F(SinkTest, CommitsOnlyWhatCouchDbStoredAndKeepsItsPlaceWhileItWaits) {

@@ -141,7 +141,6 @@ absl::StatusOr<DatabaseInfo> DescribeDatabase(Client& client, std::string_view d
     const auto partitioned = reply["props"]["partitioned"];
     info.shape.partitioned = partitioned.is_bool() && partitioned.get_bool().value();
     info.documents = reply["doc_count"];
-    info.tombstones = reply["doc_del_count"];
     info.content_bytes = reply["sizes"]["external"];
     info.instance = std::string_view(reply["instance_start_time"]);
   };

@@ -26,7 +26,6 @@ struct DatabaseInfo {
   DatabaseShape shape;
   // Design documents included.
   int64_t documents = 0;
-  int64_t tombstones = 0;
   // The size of the live documents as JSON.
   int64_t content_bytes = 0;
   // Differs between two creations of a database of one name.

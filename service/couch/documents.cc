@@ -118,9 +118,12 @@ absl::StatusOr<std::vector<Revision>> ReadLiveLeaves(simdjson::ondemand::array l
     for (simdjson::ondemand::field answer : leaf) {
       if (answer.key() == "ok") {
         ReadLeaf(answer.value(), live);
-      } else if (const std::string_view error = answer.value()["error"]; error != "not_found") {
-        return BulkReplyError("_bulk_get", error);
+        continue;
       }
+      // An id that the server cannot hold is missing too. Its write is then refused alone.
+      const std::string_view error = answer.value()["error"];
+      if (error != "not_found" && error != "illegal_docid")
+        return BulkReplyError("_bulk_get", error);
     }
   }
   std::ranges::sort(live, Wins);

@@ -13,13 +13,17 @@
 namespace couchdb_agent::feed {
 namespace {
 
-constexpr int kFirstPageRows = 1000;
+constexpr int kFirstPageRows = 100;
 constexpr int kMaxPageRows = 20'000;
 // Packing a sequence costs the server a third of a row with its body, so only some rows get one.
 // A reader that stops inside a page reads at most this many again.
 constexpr int kSeqInterval = 100;
 // A node in maintenance ends a long poll at once.
 constexpr absl::Duration kShortestPoll = absl::Milliseconds(100);
+
+// Feeds are outside the write budget, and each holds up to three pages. So their pages share this.
+constexpr size_t kSharedPageBytes = size_t{12} << 20;
+std::atomic<size_t> open_pagers = 0;
 
 struct Description {
   std::string instance;
@@ -44,7 +48,11 @@ Pager::Pager(Origin origin, v1::ReadChangesRequest request)
       request_(std::move(request)),
       since_(request_.since()),
       instance_(request_.instance()),
-      limit_(kFirstPageRows) {}
+      limit_(kFirstPageRows) {
+  ++open_pagers;
+}
+
+Pager::~Pager() { --open_pagers; }
 
 void Pager::Fetch(Done done) {
   done_ = std::move(done);
@@ -108,7 +116,8 @@ void Pager::Deliver() {
   caught_up_ = rows == 0 || (rows < limit_ && page_.pending <= 0);
   if (rows > 0) {
     // Growing slowly keeps a run of large documents from overflowing page after page.
-    const int64_t fitting = kResponseBytes * rows / page_.bytes;
+    const size_t page_bytes = std::min(kResponseBytes, kSharedPageBytes / open_pagers);
+    const int64_t fitting = page_bytes * rows / page_.bytes;
     limit_ = std::clamp<int64_t>(fitting, 1, std::min(2 * limit_, kMaxPageRows));
   }
   const Cut cut{.since = std::exchange(since_, page_.last_seq),

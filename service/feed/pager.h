@@ -24,6 +24,7 @@ class Pager : public std::enable_shared_from_this<Pager> {
 
   // `request` has its defaults filled in.
   Pager(Origin origin, v1::ReadChangesRequest request);
+  ~Pager();
 
   // Reads the next page, and calls `done` once, on the client's pool. A failure is final.
   void Fetch(Done done);

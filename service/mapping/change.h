@@ -12,6 +12,8 @@ enum class Action : uint8_t { kInsert, kPut, kPatch, kDelete };
 
 // One row, translated for CouchDB.
 struct Change {
+  size_t TextBytes() const { return id.size() + body.size() + image.size() + old_id.size(); }
+
   // The row's position in its batch.
   int32_t row = 0;
   Action action = Action::kPut;

@@ -26,8 +26,7 @@ size_t ChangeMapper::Map(const v1::Change& source, int32_t row, MappedBatch& bat
   json_.clear();
   const absl::Status status = Translate(source, change);
   if (status.ok()) {
-    const Change& added = batch.changes.emplace_back(std::move(change));
-    return added.id.size() + added.body.size() + added.image.size() + added.old_id.size();
+    return batch.changes.emplace_back(std::move(change)).TextBytes();
   }
   v1::Refusal& refusal = batch.refused.emplace_back();
   refusal.set_index(row);

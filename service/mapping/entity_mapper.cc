@@ -14,10 +14,9 @@
 namespace couchdb_agent::mapping {
 namespace {
 
-// Column names and exponents can make the documents far larger than their batch. They may take
-// this many bytes, or this many times the batch's size if that is more.
+// Column names and exponents can make far more text than their batch has, even for rows that are
+// then refused.
 constexpr size_t kMaxMappedBytes = size_t{128} << 20;
-constexpr size_t kMaxMappedGrowth = 8;
 
 // Turns a reason of the form "what is wrong; what to do" into an error about the entity.
 absl::Status BadEntity(std::string_view entity, std::string_view reason) {
@@ -92,10 +91,6 @@ absl::StatusOr<std::shared_ptr<const EntityMapper>> EntityMapper::Create(
 
 absl::StatusOr<MappedBatch> EntityMapper::Map(const v1::WriteBatchRequest& batch) const {
   const int rows = batch.changes_size();
-  if (rows > kMaxBatchChanges) {
-    return MakeError(v1::ERROR_CODE_TOO_LARGE, fmt::format("The batch has {} changes", rows),
-                     fmt::format("Send at most {} in one batch.", kMaxBatchChanges));
-  }
   if (rows > 0 && ids_.keys().empty()) {
     return BadEntity(name_, "it has no key, so its rows have no id; name its key columns in keys");
   }
@@ -105,15 +100,13 @@ absl::StatusOr<MappedBatch> EntityMapper::Map(const v1::WriteBatchRequest& batch
   MappedBatch mapped;
   mapped.changes.reserve(rows);
   size_t bytes = 0;
-  size_t limit = kMaxMappedBytes;
   for (int row = 0; row < rows; ++row) {
     bytes += mapper.Map(batch.changes(row), row, mapped);
-    // Measuring the batch is a pass over it, so it waits until it matters.
-    if (bytes > limit) limit = std::max(limit, kMaxMappedGrowth * batch.ByteSizeLong());
-    if (bytes > limit) {
-      return MakeError(v1::ERROR_CODE_TOO_LARGE,
-                       fmt::format("The batch makes more than {} MiB of JSON", limit >> 20),
-                       "Send fewer rows in one batch.");
+    if (bytes > kMaxMappedBytes) {
+      return MakeError(
+          v1::ERROR_CODE_TOO_LARGE,
+          fmt::format("The batch makes more than {} MiB of JSON", kMaxMappedBytes >> 20),
+          "Send fewer rows in one batch.");
     }
   }
   return mapped;

@@ -93,7 +93,7 @@ class TruncateCall final : public RequestCall<v1::TruncateRequest> {
     ASSIGN_OR_RETURN(const auto pipeline, backend().pipelines.Find(request.pipeline_id()));
     ASSIGN_OR_RETURN(const Entity* entity, pipeline->FindEntity(request.entity()));
     pipeline->writer->Truncate(
-        entity->mapper->database(),
+        entity->mapper->database(), [call = Share(this)] { return call->Ended(); },
         [call = Share(this)](const absl::StatusOr<v1::TruncateResponse>& response) {
           call->Reply(response);
         });

@@ -13,6 +13,7 @@ namespace couchdb_agent::rpc {
 namespace {
 
 constexpr size_t kMaxCheckpointBytes = 64 << 10;
+constexpr size_t kMaxWriterIdBytes = 256;
 constexpr size_t kStepWireBytes = 96 << 10;
 constexpr size_t kStepArenaBytes = 384 << 10;
 
@@ -36,6 +37,10 @@ v1::Refusal RefuseUnparsed(size_t row, Parsed parsed) {
 absl::Status IncomingBatch::Open(std::string_view bytes) {
   ASSIGN_OR_RETURN(changes_, ParseAllBut(v1::WriteBatchRequest::kChangesFieldNumber,
                                          kMaxBatchChanges, bytes, *header_));
+  if (header_->writer_id().size() > kMaxWriterIdBytes) {
+    return MakeError(v1::ERROR_CODE_INVALID_CONFIGURATION,
+                     fmt::format("writerId must have at most {} bytes", kMaxWriterIdBytes));
+  }
   const size_t checkpoint_bytes = header_->checkpoint().size();
   if (checkpoint_bytes <= kMaxCheckpointBytes) return absl::OkStatus();
   header_->clear_checkpoint();
@@ -55,7 +60,7 @@ absl::StatusOr<mapping::MappedBatch> IncomingBatch::Translate(const mapping::Ent
   // An empty batch takes a step too, which checks its columns.
   do {
     RETURN_IF_ERROR(TranslateStep(mapper, next, rows));
-    for (; counted < rows.changes.size(); ++counted) bytes += TextBytes(rows.changes[counted]);
+    for (; counted < rows.changes.size(); ++counted) bytes += rows.changes[counted].TextBytes();
     if (bytes > max_bytes) {
       return MakeError(v1::ERROR_CODE_TOO_LARGE,
                        fmt::format("The batch's rows make more than {} bytes of JSON", max_bytes),

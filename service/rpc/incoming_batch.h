@@ -12,10 +12,6 @@
 
 namespace couchdb_agent::rpc {
 
-inline size_t TextBytes(const mapping::Change& change) {
-  return change.id.size() + change.body.size() + change.image.size() + change.old_id.size();
-}
-
 // A WriteBatchRequest whose changes are parsed a few at a time, as they are translated. They then
 // stay in the processor's cache, a large batch never exists in parsed form, and a change that does
 // not parse is refused alone. For one thread at a time.

@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "proto/support/settings.h"
 #include "proto/support/status_macros.h"
+#include "service/couch/address.h"
 #include "service/couch/server.h"
 
 namespace couchdb_agent::rpc {
@@ -55,6 +56,14 @@ bool SameConnection(const Pipeline& a, const Pipeline& b) {
          MessageDifferencer::Equals(a.connection.custom, b.connection.custom) &&
          a.connection.settings.write_concurrency() == b.connection.settings.write_concurrency() &&
          a.connection.settings.compress_requests() == b.connection.settings.compress_requests();
+}
+
+// Two connections that share a node reach one cluster.
+bool SameServer(const couch::ConnectionOptions& a, const couch::ConnectionOptions& b) {
+  const std::vector<couch::Node> nodes = couch::ParseNodes(a.host).value();
+  return std::ranges::find_first_of(nodes, couch::ParseNodes(b.host).value()) != nodes.end() &&
+         couch::ParsePathPrefix(a.custom.path_prefix()) ==
+             couch::ParsePathPrefix(b.custom.path_prefix());
 }
 
 bool WriterIsIdle(const Pipeline& pipeline) { return !pipeline.writer || pipeline.writer->Idle(); }
@@ -158,6 +167,11 @@ absl::StatusOr<bool> Pipelines::Replace(const Pipeline* current,
   // The writer holds the order of the writes under way, so it outlives every reconfiguration.
   write::Target target{next->client, next->request.configuration()};
   if (current != nullptr && current->writer) {
+    if (!current->writer->Idle() && !SameServer(current->connection, next->connection)) {
+      return MakeError(v1::ERROR_CODE_AGENT_BUSY,
+                       "The pipeline still has writes or a truncate for its earlier server",
+                       "Let them finish or cancel them, or use another pipelineId.");
+    }
     next->writer = current->writer;
     next->writer->Retarget(std::move(target));
   } else if (next->client) {

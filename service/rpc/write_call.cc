@@ -26,7 +26,8 @@ constexpr absl::Duration kReceivingTurn = absl::Milliseconds(200);
 // About what the rows will take of the budget.
 size_t HeldBytes(const mapping::MappedBatch& rows) {
   size_t bytes = 0;
-  for (const mapping::Change& change : rows.changes) bytes += TextBytes(change) + 256;
+  for (const mapping::Change& change : rows.changes)
+    bytes += change.TextBytes() + write::kRowOverheadBytes;
   return bytes;
 }
 
@@ -152,7 +153,7 @@ absl::StatusOr<std::shared_ptr<const Pipeline>> WriteCall::JoinPipeline(
   }
   ASSIGN_OR_RETURN(pipeline_, backend_.pipelines.Find(header.pipeline_id()));
   stream_ = pipeline_->writer->OpenStream(
-      header.writer_id(),
+      number_, header.writer_id(),
       [weak = std::weak_ptr(Share(this))](const v1::WriteBatchResponse& result) {
         if (const auto call = weak.lock()) call->OnResult(result);
       });

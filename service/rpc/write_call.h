@@ -40,6 +40,7 @@ class WriteCall final : public Call {
   bool CallerIsBehind() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Backend& backend_;
+  const uint64_t number_ = write::Roster::NextNumber();
 
   // Only the loop touches these.
   std::shared_ptr<const Pipeline> pipeline_;

@@ -11,12 +11,16 @@ void Budget::Account::Charge(size_t bytes) {
 }
 
 void Budget::Account::Release(size_t bytes) {
+  std::vector<Waiter> ready;
   {
     base::MutexLock lock(budget_.mutex_);
     used_ -= bytes;
     budget_.used_ -= bytes;
+    ready = budget_.TakeWaiters([this](const Waiter& waiter) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+      return budget_.HasRoom(*waiter.account);
+    });
   }
-  budget_.RunWaiters(nullptr);
+  for (const Waiter& waiter : ready) waiter.task();
 }
 
 size_t Budget::Account::used() const {
@@ -40,7 +44,12 @@ void Budget::Account::WhenRoom(const void* owner, std::function<void()> task) {
   task();
 }
 
-void Budget::Account::Wake(const void* owner) { budget_.RunWaiters(owner); }
+void Budget::Account::Forget(const void* owner) {
+  // Declared first, since a task's destructor may call back.
+  std::vector<Waiter> forgotten;
+  base::MutexLock lock(budget_.mutex_);
+  forgotten = budget_.TakeWaiters([&](const Waiter& waiter) { return waiter.owner == owner; });
+}
 
 size_t Budget::used() const {
   base::MutexLock lock(mutex_);
@@ -53,16 +62,12 @@ bool Budget::HasRoom(const Account& account) const {
   return account.used_ < capacity_ / 32 && used_ < capacity_ * 3 / 2;
 }
 
-void Budget::RunWaiters(const void* owner) {
-  std::vector<Waiter> ready;
-  {
-    base::MutexLock lock(mutex_);
-    for (Waiter& waiter : std::exchange(waiters_, {})) {
-      const bool goes = waiter.owner == owner || HasRoom(*waiter.account);
-      (goes ? ready : waiters_).push_back(std::move(waiter));
-    }
+std::vector<Budget::Waiter> Budget::TakeWaiters(const std::function<bool(const Waiter&)>& pick) {
+  std::vector<Waiter> taken;
+  for (Waiter& waiter : std::exchange(waiters_, {})) {
+    (pick(waiter) ? taken : waiters_).push_back(std::move(waiter));
   }
-  for (const Waiter& waiter : ready) waiter.task();
+  return taken;
 }
 
 }  // namespace couchdb_agent::write

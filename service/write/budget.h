@@ -27,9 +27,9 @@ class Budget {
     size_t used() const;
     bool HasRoom() const;
 
-    // Calls `task`, possibly at once, when this account has room or `Wake(owner)` is called.
+    // Calls `task`, possibly at once, when this account has room, unless `owner` is forgotten.
     void WhenRoom(const void* owner, std::function<void()> task);
-    void Wake(const void* owner);
+    void Forget(const void* owner);
 
    private:
     friend class Budget;
@@ -50,8 +50,8 @@ class Budget {
   };
 
   bool HasRoom(const Account& account) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // Runs the waiters that have room, and those of `owner`.
-  void RunWaiters(const void* owner) ABSL_LOCKS_EXCLUDED(mutex_);
+  std::vector<Waiter> TakeWaiters(const std::function<bool(const Waiter&)>& pick)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const size_t capacity_;
   mutable base::Mutex mutex_;

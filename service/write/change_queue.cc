@@ -37,7 +37,7 @@ void ChangeQueue::Add(std::string id, Rows& rows) {
 
 std::vector<Claim> ChangeQueue::TakeGroup(const Layout& layout, size_t max_documents,
                                           size_t max_bytes) {
-  if (ready_ == 0) return {};
+  if (groups_.empty() && arrivals_.empty()) return {};
   if (groups_.empty()) PlanGroups(layout, max_documents, max_bytes);
   std::vector<Claim> claims;
   claims.reserve(groups_.front().size());
@@ -48,7 +48,6 @@ std::vector<Claim> ChangeQueue::TakeGroup(const Layout& layout, size_t max_docum
     claims.push_back({entry->first, TakeCollapsible(line.rows)});
   }
   groups_.pop_front();
-  ready_ -= claims.size();
   return claims;
 }
 
@@ -75,7 +74,6 @@ Rows ChangeQueue::Remove(const std::function<bool(const Row&)>& pick) {
   Rows removed;
   arrivals_.clear();
   groups_.clear();
-  ready_ = 0;
   for (auto next = lines_.begin(); next != lines_.end();) {
     const auto entry = next++;
     Line& line = entry->second;
@@ -98,7 +96,6 @@ void ChangeQueue::ListIfReady(Entry& entry) {
   if (line.claimed || line.listed || WaitsForNewKey(line.rows.front())) return;
   line.listed = true;
   arrivals_.push_back(&entry);
-  ++ready_;
 }
 
 void ChangeQueue::PlanGroups(const Layout& layout, size_t max_documents, size_t max_bytes) {

@@ -38,9 +38,6 @@ class ChangeQueue {
   // Nothing is queued or claimed.
   bool empty() const { return lines_.empty(); }
 
-  // How many ids could be claimed.
-  size_t ready() const { return ready_; }
-
  private:
   struct Line {
     Rows rows;
@@ -57,7 +54,6 @@ class ChangeQueue {
   Lines lines_;
   std::vector<Entry*> arrivals_;
   std::deque<std::vector<Entry*>> groups_;
-  size_t ready_ = 0;
 };
 
 }  // namespace couchdb_agent::write

@@ -38,7 +38,8 @@ size_t Layout::ShardOf(std::string_view id) const {
 absl::StatusOr<Layout> OpenDatabase(const Target& target, std::string_view name) {
   ASSIGN_OR_RETURN(const couch::DatabaseInfo info, DescribeOrCreate(target, name));
   Layout layout{.shape = info.shape, .empty = info.documents == 0};
-  ASSIGN_OR_RETURN(layout.shard_starts, couch::ShardStarts(*target.client, name));
+  // Only the speed depends on the shards, and a proxy may hide them.
+  layout.shard_starts = couch::ShardStarts(*target.client, name).value_or(std::vector<uint32_t>());
   if (layout.empty) return layout;
   layout.document_bytes = info.content_bytes / info.documents;
   if (info.documents <= kMostDesignDocuments) {
@@ -50,7 +51,6 @@ absl::StatusOr<Layout> OpenDatabase(const Target& target, std::string_view name)
 
 void Database::Adopt(Layout current) {
   layout = std::move(current);
-  memory_space = memory.NewSpace();
   if (layout.empty && optimism == Optimism::kOff) optimism = Optimism::kOn;
 }
 

@@ -47,7 +47,7 @@ absl::StatusOr<Layout> OpenDatabase(const Target& target, std::string_view name)
 // Whether snapshot rows go out without a lookup.
 enum class Optimism : uint8_t { kOff, kOn, kEnded };
 
-// What the bulk writes to one database share. `layout` and `memory_space` change only while none
+// What the bulk writes to one database share. `layout` changes only while none
 // is running.
 struct Database {
   // Starts afresh with what the server says now.
@@ -56,7 +56,7 @@ struct Database {
   const std::string name;
   metrics::DatabaseMetrics& metrics;
   Memory& memory;
-  uint64_t memory_space = 0;
+  const uint64_t memory_space = memory.NewSpace();
   Layout layout;
   std::atomic<Optimism> optimism = Optimism::kOff;
   // Halved when the server, or a proxy before it, refuses a request for its size. It grows back

@@ -78,17 +78,19 @@ void Document::OnLeaves(std::vector<std::string> leaves) {
 
 void Document::Guess(const Stored& stored, bool confirmed) {
   std::optional<Plan> plan = MakePlan(id_, rows_, stored);
-  if (!plan || (plan->writes() == 0 && !confirmed)) {
+  if (!plan || (plan->writes() == 0 && (!confirmed || replicated()))) {
     need_ = Need::kRevisions;
     return;
   }
   if (need_ != Need::kLeaves) database_->metrics.LookedUp(metrics::Lookup::kSkipped, 1);
+  may_be_tombstone_ = !stored.live.empty() && !confirmed;
   if (!stored.live.empty()) seen_.push_back(stored.live[0].rev);
   Follow(*std::move(plan));
 }
 
 void Document::OnRevisions(std::vector<Revision> live) {
   optimistic_ = false;
+  may_be_tombstone_ = false;
   SetStraysAside(live);
   const bool applied = Applied(live);
   Plan plan;
@@ -117,7 +119,7 @@ void Document::OnRevisions(std::vector<Revision> live) {
 // document also has a revision that the plan did not know.
 void Document::SetStraysAside(std::vector<Revision>& live) {
   std::erase_if(strays_, [&](const std::string& rev) { return !HasRevision(live, rev); });
-  if (replicated() && maybe_applied_ && plan_.body && live.size() > 1) {
+  if (replicated() && maybe_applied_ && plan_.writes_body() && live.size() > 1) {
     std::vector<std::string> ours;
     bool raced = false;
     for (const Revision& revision : live) {
@@ -149,15 +151,15 @@ void Document::Follow(Plan plan) {
 }
 
 size_t Document::WriteBytes() const {
+  using couch::BulkDocs;
+  if (plan_.writes_body()) return BulkDocs::EntryBytes(id_, plan_.rev, plan_.body->size());
   size_t bytes = 0;
-  if (plan_.writes_body()) bytes = couch::BulkDocs::EntryBytes(id_, plan_.rev, plan_.body->size());
-  for (const std::string& rev : plan_.deleted_revs)
-    bytes += couch::BulkDocs::EntryBytes(id_, rev, 0);
+  for (const std::string& rev : plan_.deleted_revs) bytes += BulkDocs::EntryBytes(id_, rev, 0);
   return bytes;
 }
 
 void Document::AddWrites(couch::BulkDocs& request) const {
-  if (plan_.writes_body()) request.Add(id_, plan_.rev, *plan_.body);
+  if (plan_.writes_body()) return request.Add(id_, plan_.rev, *plan_.body);
   for (const std::string& rev : plan_.deleted_revs) request.Delete(id_, rev);
 }
 
@@ -185,6 +187,10 @@ void Document::OnWritten(std::span<couch::WriteResult> results) {
     need_ = Need::kRevisions;
     return;
   }
+  if (plan_.writes_body() && !plan_.deleted_revs.empty()) {
+    plan_.body_is_stored = true;
+    return;
+  }
   if (plan_.writes_body()) Remember(std::move(results[0].text));
   Settle();
 }
@@ -200,25 +206,28 @@ void Document::Remember(std::string rev) {
 // A refusal of several collapsed changes does not say which is at fault, so they are halved until
 // one stands alone, and the changes before and after it are applied.
 void Document::OnRefused(v1::RefusalCode code, std::string_view reason) {
-  if (rows_.size() == 1) {
+  if (may_be_tombstone_) {
+    // A validation function runs before the check for conflicts, and was shown the wrong document.
+    need_ = Need::kRevisions;
+  } else if (rows_.size() == 1) {
     rows_.front().verdict = Refuse(id_, code, reason);
-    return Settle();
+    Settle();
+  } else {
+    const size_t half = rows_.size() / 2;
+    waiting_.splice(waiting_.begin(), rows_);
+    StartOverWith(half);
   }
-  waiting_.splice(waiting_.begin(), rows_, std::next(rows_.begin(), rows_.size() / 2), rows_.end());
-  Restart();
 }
 
 void Document::Settle() {
+  const size_t next = rows_.back().verdict.effect == Effect::kRefused ? 1 : 2 * rows_.size();
   finished_.splice(finished_.end(), rows_);
-  if (waiting_.empty()) {
-    need_ = Need::kNothing;
-    return;
-  }
-  rows_.swap(waiting_);
-  Restart();
+  need_ = Need::kNothing;
+  if (!waiting_.empty()) StartOverWith(std::min(next, waiting_.size()));
 }
 
-void Document::Restart() {
+void Document::StartOverWith(size_t rows) {
+  rows_.splice(rows_.end(), waiting_, waiting_.begin(), std::next(waiting_.begin(), rows));
   plan_ = {};
   informed_writes_ = 0;
   maybe_applied_ = false;

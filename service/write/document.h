@@ -65,7 +65,8 @@ class Document {
   bool Applied(const std::vector<couch::Revision>& live) const;
   void Remember(std::string rev);
   void Settle();
-  void Restart();
+  // Goes on with this many of the waiting rows.
+  void StartOverWith(size_t rows);
 
   std::string_view id_;
   Database* database_;
@@ -85,6 +86,8 @@ class Document {
   std::vector<std::string> strays_;
   int informed_writes_ = 0;
   bool optimistic_ = false;
+  // The plan takes a leaf for live that nothing has shown to be.
+  bool may_be_tombstone_ = false;
   bool maybe_applied_ = false;
   bool gave_up_ = false;
 };

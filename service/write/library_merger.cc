@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "fmt/format.h"
-#include "service/mapping/json.h"
 #include "service/write/couchdb_agent_merger.h"
 
 namespace couchdb_agent::write {
@@ -47,13 +46,6 @@ class LibraryMerger final : public Merger {
     MergeOutput& output = call.output;
     if (std::ranges::any_of(output.deleted, [&](size_t i) { return i >= conflicts.size(); })) {
       return absl::InvalidArgumentError("it deleted a conflict that does not exist");
-    }
-    if (output.winner && *output.winner != input.current) {
-      absl::StatusOr<std::string> body = mapping::ToBody(*output.winner);
-      if (!body.ok()) {
-        return absl::InvalidArgumentError("its winner cannot be stored: " + Message(body.status()));
-      }
-      output.winner = *std::move(body);
     }
     return std::move(output);
   }

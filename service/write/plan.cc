@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "proto/support/status_macros.h"
 #include "service/mapping/json.h"
 #include "service/write/ledger.h"
 #include "service/write/merger.h"
@@ -88,8 +89,8 @@ class Draft {
   Verdict Replace(const Row& row, std::unique_ptr<std::string> owned) {
     const BatchOptions& options = row.batch->options;
     if (options.merger) {
-      absl::StatusOr<MergeOutput> merged =
-          options.merger->Merge({id_, owned ? *owned : row.body, body(), conflicts_});
+      const std::string& incoming = owned ? *owned : row.body;
+      absl::StatusOr<MergeOutput> merged = Merge(*options.merger, incoming);
       if (!merged.ok()) {
         return Refuse(id_, v1::REFUSAL_CODE_REJECTED, "merger: " + Message(merged.status()));
       }
@@ -100,6 +101,15 @@ class Draft {
     const std::string& next = owned ? *owned : row.body;
     if (options.snapshot && mapping::SameValue(next, body())) return {Effect::kUnchanged};
     return Write(next, std::move(owned));
+  }
+
+  absl::StatusOr<MergeOutput> Merge(const Merger& merger, const std::string& incoming) const {
+    ASSIGN_OR_RETURN(MergeOutput output, merger.Merge({id_, incoming, body(), conflicts_}));
+    // Any other winner may be malformed, or hold the attachment stubs of another branch.
+    if (output.winner && output.winner != body() && output.winner != incoming) {
+      ASSIGN_OR_RETURN(output.winner, mapping::ToBody(*output.winner));
+    }
+    return output;
   }
 
   void DeleteConflicts(const std::vector<size_t>& positions) {

@@ -33,7 +33,9 @@ struct Plan {
   bool body_is_stored = false;
 
   bool writes_body() const { return body != nullptr && !body_is_stored; }
-  size_t writes() const { return (writes_body() ? 1 : 0) + deleted_revs.size(); }
+  // The entries of the next request. A request is not atomic, so the deletes wait until the body is
+  // stored: it may be the only copy of what they delete.
+  size_t writes() const { return writes_body() ? 1 : deleted_revs.size(); }
 };
 
 // Applies the changes of one id to `stored` one by one, gives each its verdict, and returns the net

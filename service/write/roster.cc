@@ -1,20 +1,35 @@
 #include "service/write/roster.h"
 
 #include <algorithm>
+#include <atomic>
 
 namespace couchdb_agent::write {
+namespace {
 
-uint64_t Roster::Join(std::shared_ptr<Ledger> ledger) {
+// For how many more streams an owner that has left is remembered.
+constexpr uint64_t kRememberedStreams = 1024;
+
+}  // namespace
+
+uint64_t Roster::NextNumber() {
+  static std::atomic<uint64_t> last = 0;
+  return ++last;
+}
+
+void Roster::Join(uint64_t stream, std::shared_ptr<Ledger> ledger) {
   base::MutexLock lock(mutex_);
-  streams_.emplace(++joined_, std::move(ledger));
-  return joined_;
+  streams_.emplace(stream, std::move(ledger));
 }
 
 void Roster::Leave(uint64_t stream) {
   base::MutexLock lock(mutex_);
-  streams_.erase(stream);
-  const uint64_t oldest = streams_.empty() ? joined_ + 1 : streams_.begin()->first;
-  std::erase_if(owners_, [&](const auto& owner) { return owner.second < oldest; });
+  if (streams_.erase(stream) == 0) return;
+  for (auto next = owners_.begin(); next != owners_.end();) {
+    const auto owner = next++;
+    if (owner->second + kRememberedStreams < stream && !streams_.contains(owner->second)) {
+      owners_.erase(owner);
+    }
+  }
 }
 
 std::shared_ptr<Ledger> Roster::Take(uint64_t stream, const std::string& writer_id,

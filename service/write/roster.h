@@ -18,8 +18,11 @@ namespace couchdb_agent::write {
 // stream's remaining batches would then overwrite newer data, so the newer stream always wins.
 class Roster {
  public:
-  // Returns the stream's number; a later stream gets a greater one.
-  uint64_t Join(std::shared_ptr<Ledger> ledger);
+  // A number greater than any before. A stream takes it when its call arrives, which can be long
+  // before its first batch does.
+  static uint64_t NextNumber();
+
+  void Join(uint64_t stream, std::shared_ptr<Ledger> ledger);
   void Leave(uint64_t stream);
 
   // Has `stream` take the entity, and returns the stream that lost it: an older one that is still
@@ -32,9 +35,8 @@ class Roster {
 
  private:
   mutable base::Mutex mutex_;
-  uint64_t joined_ ABSL_GUARDED_BY(mutex_) = 0;
   std::map<uint64_t, std::shared_ptr<Ledger>> streams_ ABSL_GUARDED_BY(mutex_);
-  // By writer and entity. An owner that has left is kept while an older stream is open.
+  // By writer and entity. The latest owners that have left are kept, for older streams to lose to.
   std::map<std::pair<std::string, std::string>, uint64_t> owners_ ABSL_GUARDED_BY(mutex_);
 };
 

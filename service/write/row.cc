@@ -5,9 +5,6 @@
 namespace couchdb_agent::write {
 namespace {
 
-// The list node, the id's place in the queue, and the allocator's own bytes.
-constexpr size_t kRowOverheadBytes = 320;
-
 void AddRow(std::string id, Row row, KeyedRows& keyed) {
   row.bytes = kRowOverheadBytes + id.size() + row.body.capacity() + row.image.capacity();
   keyed.ids.push_back(std::move(id));

@@ -16,6 +16,10 @@ namespace couchdb_agent::write {
 
 struct OpenBatch;
 
+// What a row takes beside its text: the list node, the id's place in the queue, and the allocator's
+// own bytes.
+inline constexpr size_t kRowOverheadBytes = 320;
+
 enum class Effect : uint8_t {
   // It was given up, with its batch.
   kDropped,

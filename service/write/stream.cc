@@ -7,11 +7,14 @@
 
 namespace couchdb_agent::write {
 
-Stream::Stream(std::shared_ptr<Writer> writer, std::string writer_id, Ledger::OnResult on_result)
+Stream::Stream(std::shared_ptr<Writer> writer, uint64_t number, std::string writer_id,
+               Ledger::OnResult on_result)
     : writer_(std::move(writer)),
       writer_id_(std::move(writer_id)),
       ledger_(std::make_shared<Ledger>(std::move(on_result))),
-      number_(writer_->roster_.Join(ledger_)) {}
+      number_(number) {
+  writer_->roster_.Join(number_, ledger_);
+}
 
 void Stream::Write(Batch batch) {
   if (const auto loser = writer_->roster_.Take(number_, writer_id_, batch.entity)) {
@@ -33,7 +36,7 @@ void Stream::Fail(std::string checkpoint, const absl::Status& status) {
 
 void Stream::WhenRoom(std::function<void()> read_more) {
   writer_->account_.WhenRoom(ledger_.get(), std::move(read_more));
-  if (ledger_->stopping()) writer_->account_.Wake(ledger_.get());
+  if (ledger_->stopping()) writer_->account_.Forget(ledger_.get());
 }
 
 bool Stream::HasRoom() const { return writer_->account_.HasRoom(); }

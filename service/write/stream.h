@@ -17,7 +17,8 @@ class Writer;
 // order, one at a time; the rest may be called from any thread. None blocks.
 class Stream {
  public:
-  Stream(std::shared_ptr<Writer> writer, std::string writer_id, Ledger::OnResult on_result);
+  Stream(std::shared_ptr<Writer> writer, uint64_t number, std::string writer_id,
+         Ledger::OnResult on_result);
   ~Stream() { Cancel(); }
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
@@ -27,7 +28,7 @@ class Stream {
   // Stands for a batch that could not be translated: its failed result comes in its turn.
   void Fail(std::string checkpoint, const absl::Status& status);
 
-  // Calls `read_more` once, possibly at once: when the budget has room, or the stream has stopped.
+  // Calls `read_more`, possibly at once, when the budget has room. A stream that stops drops it.
   void WhenRoom(std::function<void()> read_more);
   bool HasRoom() const;
 

@@ -15,12 +15,12 @@ constexpr int kTruncatePageIds = 24'000;
 
 // Deletes page after page of a listing, and adds how many documents that removed to `deleted`.
 template <typename NextPage>
-absl::Status DeleteListed(NextPage next_page, const DeleteDocuments& delete_documents,
-                          int64_t& deleted) {
+absl::Status DeleteListed(NextPage next_page, const TruncateHooks& hooks, int64_t& deleted) {
   while (true) {
     ASSIGN_OR_RETURN(std::vector<std::string> ids, next_page());
     if (ids.empty()) return absl::OkStatus();
-    const v1::WriteBatchResponse result = delete_documents(std::move(ids));
+    RETURN_IF_ERROR(hooks.CheckWanted());
+    const v1::WriteBatchResponse result = hooks.delete_documents(std::move(ids));
     if (result.has_error()) return ToStatus(result.error());
     if (result.refused_size() > 0) return RefusalError(result.refused());
     deleted += result.deleted();
@@ -28,7 +28,7 @@ absl::Status DeleteListed(NextPage next_page, const DeleteDocuments& delete_docu
 }
 
 absl::StatusOr<int64_t> DeleteAll(couch::Client& client, std::string_view name, int replicas,
-                                  const DeleteDocuments& delete_documents) {
+                                  const TruncateHooks& hooks) {
   int64_t deleted = 0;
   std::string after;
   const auto in_order = [&] {
@@ -36,22 +36,27 @@ absl::StatusOr<int64_t> DeleteAll(couch::Client& client, std::string_view name, 
     if (ids.ok() && !ids->empty()) after = ids->back();
     return ids;
   };
-  RETURN_IF_ERROR(DeleteListed(in_order, delete_documents, deleted));
+  RETURN_IF_ERROR(DeleteListed(in_order, hooks, deleted));
   if (replicas <= 1) return deleted;
 
   // That listing may have come from copies that are still catching up.
   ASSIGN_OR_RETURN(auto copies, couch::CopyListing::OfEveryCopy(client, name));
   for (couch::CopyListing& copy : copies) {
     const auto left_over = [&] { return copy.Next(client, kTruncatePageIds); };
-    RETURN_IF_ERROR(DeleteListed(left_over, delete_documents, deleted));
+    RETURN_IF_ERROR(DeleteListed(left_over, hooks, deleted));
   }
   return deleted;
 }
 
 }  // namespace
 
+absl::Status TruncateHooks::CheckWanted() const {
+  return abandoned() ? MakeError(v1::ERROR_CODE_CANCELLED, "the truncate's caller has gone")
+                     : absl::OkStatus();
+}
+
 absl::StatusOr<v1::TruncateResponse> TruncateDatabase(const Target& target, std::string_view name,
-                                                      const DeleteDocuments& delete_documents) {
+                                                      const TruncateHooks& hooks) {
   v1::TruncateResponse response;
   const v1::Settings::TruncateStrategy strategy = target.settings.truncate_strategy();
   if (strategy == v1::Settings::SKIP) {
@@ -60,10 +65,11 @@ absl::StatusOr<v1::TruncateResponse> TruncateDatabase(const Target& target, std:
     return response;
   }
   ASSIGN_OR_RETURN(const Layout layout, OpenDatabase(target, name));
+  RETURN_IF_ERROR(hooks.CheckWanted());
   ASSIGN_OR_RETURN(const int64_t deleted,
                    strategy == v1::Settings::RECREATE_DATABASE
                        ? couch::RecreateDatabase(*target.client, name)
-                       : DeleteAll(*target.client, name, layout.shape.replicas, delete_documents));
+                       : DeleteAll(*target.client, name, layout.shape.replicas, hooks));
   spdlog::info("truncated database {}: {} documents", name, deleted);
   response.set_deleted(deleted);
   return response;

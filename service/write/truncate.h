@@ -11,11 +11,17 @@
 
 namespace couchdb_agent::write {
 
-// Deletes documents through the ordinary write path, going on past refusals, and waits for it.
-using DeleteDocuments = std::function<v1::WriteBatchResponse(std::vector<std::string> ids)>;
+// What a truncate needs of the writer that runs it.
+struct TruncateHooks {
+  absl::Status CheckWanted() const;
+
+  std::function<bool()> abandoned;
+  // Deletes documents through the ordinary write path, going on past refusals, and waits for it.
+  std::function<v1::WriteBatchResponse(std::vector<std::string> ids)> delete_documents;
+};
 
 // Empties a database by the target's strategy. Blocks; the caller keeps other writes away.
 absl::StatusOr<v1::TruncateResponse> TruncateDatabase(const Target& target, std::string_view name,
-                                                      const DeleteDocuments& delete_documents);
+                                                      const TruncateHooks& hooks);
 
 }  // namespace couchdb_agent::write

@@ -27,6 +27,7 @@ struct Writer::Lane {
   struct Phase {
     ChangeQueue queue;
     OnTruncated truncate;
+    std::function<bool()> abandoned;
   };
 
   bool idle() const { return phases.size() == 1 && phases.front().queue.empty(); }
@@ -76,17 +77,22 @@ Writer::~Writer() { metrics_->WatchBacklog(nullptr); }
 void Writer::Retarget(Target target) {
   base::MutexLock lock(mutex_);
   target_ = std::make_shared<Target>(std::move(target));
-  for (const auto& [name, lane] : lanes_) lane->open = false;
+  // A database may have been created again in another shape; one that is in use has not.
+  for (const auto& [name, lane] : lanes_) lane->open = lane->open && !lane->idle();
 }
 
-std::shared_ptr<Stream> Writer::OpenStream(std::string writer_id, Ledger::OnResult on_result) {
-  return std::make_shared<Stream>(shared_from_this(), std::move(writer_id), std::move(on_result));
+std::shared_ptr<Stream> Writer::OpenStream(uint64_t number, std::string writer_id,
+                                           Ledger::OnResult on_result) {
+  return std::make_shared<Stream>(shared_from_this(), number, std::move(writer_id),
+                                  std::move(on_result));
 }
 
-void Writer::Truncate(const std::string& database, OnTruncated done) {
+void Writer::Truncate(const std::string& database, std::function<bool()> abandoned,
+                      OnTruncated done) {
   base::MutexLock lock(mutex_);
   Lane& lane = LaneOf(database);
   lane.phases.back().truncate = std::move(done);
+  lane.phases.back().abandoned = std::move(abandoned);
   lane.phases.emplace_back();
   Schedule(lane);
 }
@@ -148,8 +154,10 @@ bool Writer::StartNext(Lane& lane) {
     if (lane.truncating || truncating_ == kMaxTruncatesAtOnce) return false;
     lane.truncating = true;
     ++truncating_;
-    resources_.blocking.Post(
-        [self = shared_from_this(), &lane, target = target_] { self->RunTruncate(lane, *target); });
+    resources_.blocking.Post([self = shared_from_this(), &lane, target = target_,
+                              abandoned = std::move(lane.phases.front().abandoned)] {
+      self->RunTruncate(lane, *target, abandoned);
+    });
     return true;
   }
   if (!lane.open) {
@@ -176,9 +184,7 @@ void Writer::Open(Lane& lane, const Target& target) {
   Rows failed;
   {
     base::MutexLock lock(mutex_);
-    if (&target != target_.get()) {
-      // Reconfigured meanwhile, so it is opened again.
-    } else if (layout.ok()) {
+    if (layout.ok()) {
       lane.database.Adopt(*std::move(layout));
       lane.open = true;
     } else {
@@ -214,12 +220,11 @@ void Writer::GiveBack(Lane& lane, std::vector<Claim> claims, bool run_ended) {
     for (Claim& claim : claims) {
       // A failure stops the batch here, before the id's later rows can be claimed.
       for (const Row& row : claim.rows) row.batch->ledger->Record(row);
+      const bool vanished = HasCode(claim.failure, v1::ERROR_CODE_DATABASE_NOT_FOUND);
+      if (vanished && std::exchange(lane.open, false)) ++lane.vanishings;
       if (claim.unfinished.empty()) {
         lane.vanishings = 0;
-      } else if (lane.vanishings < kMaxVanishings &&
-                 HasCode(claim.failure, v1::ERROR_CODE_DATABASE_NOT_FOUND)) {
-        if (std::exchange(lane.open, false)) ++lane.vanishings;
-      } else {
+      } else if (!vanished || lane.vanishings > kMaxVanishings) {
         for (const Row& row : claim.unfinished) row.batch->ledger->Drop(row, claim.failure);
         claim.rows.splice(claim.rows.end(), claim.unfinished);
       }
@@ -235,10 +240,10 @@ void Writer::GiveBack(Lane& lane, std::vector<Claim> claims, bool run_ended) {
   Retire(std::move(finished));
 }
 
-void Writer::RunTruncate(Lane& lane, const Target& target) {
+void Writer::RunTruncate(Lane& lane, const Target& target, const std::function<bool()>& abandoned) {
   const std::string& name = lane.database.name;
   absl::StatusOr<v1::TruncateResponse> result = TruncateDatabase(
-      target, name, [&](auto ids) { return DeleteForTruncate(name, std::move(ids)); });
+      target, name, {abandoned, [&](auto ids) { return DeleteForTruncate(name, std::move(ids)); }});
   if (result.ok() && !result->skipped()) lane.database.metrics.Truncated(result->deleted());
   OnTruncated done;
   {
@@ -297,7 +302,7 @@ void Writer::Report(Ledger& ledger) {
     Retire(std::move(dropped));
   }
   ledger.Deliver();
-  if (ledger.stopping()) account_.Wake(&ledger);
+  if (ledger.stopping()) account_.Forget(&ledger);
 }
 
 }  // namespace couchdb_agent::write

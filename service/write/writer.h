@@ -45,16 +45,19 @@ class Writer : public std::enable_shared_from_this<Writer> {
                                         Target target);
   ~Writer();
 
-  // Applies to every row that has not been sent yet.
+  // Applies to every row that has not been sent yet, so only an idle writer may change its server.
   void Retarget(Target target);
 
   // `on_result` gets each batch's result in order, one call at a time. One with an error is the
   // last; a stream that a newer one has replaced gets such a result even with no batch open. A call
   // may still be running when Stream::Cancel returns.
-  std::shared_ptr<Stream> OpenStream(std::string writer_id, Ledger::OnResult on_result);
+  // `number` is from Roster::NextNumber.
+  std::shared_ptr<Stream> OpenStream(uint64_t number, std::string writer_id,
+                                     Ledger::OnResult on_result);
 
-  // A barrier for the database from the moment of this call.
-  void Truncate(const std::string& database, OnTruncated done);
+  // A barrier for the database from the moment of this call. Once `abandoned` says true, it deletes
+  // no further page: its caller may have filled the database again by another way.
+  void Truncate(const std::string& database, std::function<bool()> abandoned, OnTruncated done);
 
   // Nothing is queued or in flight.
   bool Idle() const;
@@ -78,7 +81,7 @@ class Writer : public std::enable_shared_from_this<Writer> {
   void Open(Lane& lane, const Target& target);
   void Step(const std::shared_ptr<Run>& run);
   void GiveBack(Lane& lane, std::vector<Claim> claims, bool run_ended);
-  void RunTruncate(Lane& lane, const Target& target);
+  void RunTruncate(Lane& lane, const Target& target, const std::function<bool()>& abandoned);
   v1::WriteBatchResponse DeleteForTruncate(const std::string& database,
                                            std::vector<std::string> ids);
 

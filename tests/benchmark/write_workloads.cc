@@ -67,12 +67,28 @@ std::vector<Contender> WarmUpserts(Lab& lab) {
           Staged("grpc", lab, lab.Server(), job, warmed(true))};
 }
 
+std::vector<Contender> OtherSettings(Lab& lab) {
+  std::vector<Contender> all;
+  for (const std::string setting :
+       {"", "write_concurrency: 2", "write_concurrency: 4", "write_concurrency: 16",
+        "write_batch_size: 250", "write_batch_size: 500", "write_batch_size: 4000",
+        "compress_requests: false"}) {
+    all.push_back(Staged(setting.empty() ? "defaults" : setting, lab, lab.Server(),
+                         Changes(Action::kUpsert)(lab), [=](const Stage& stage, const Job& job) {
+                           Hub hub(stage, job, "configuration {" + setting + "}");
+                           return ByHub(hub, stage, job, kBatchSize);
+                         }));
+  }
+  return all;
+}
+
 }  // namespace
 
 std::vector<Workload> WriteWorkloads() {
   return {
       OnServer("upsert", "50,000 random keys of 100,000, cold agent", Changes(Action::kUpsert)),
       {"upsert-warm", "the same keys, which this agent wrote before", "docs/s", WarmUpserts},
+      {"settings", "upsert through gRPC, with one setting changed", "docs/s", OtherSettings},
       OnServer("delete", "50,000 random keys of 100,000", Changes(Action::kDelete)),
       OnServer("partial", "3 fields of 50,000 random keys of 100,000", Changes(Action::kPatch)),
       OnServer("snapshot", "100,000 rows over their documents, a tenth changed", Snapshot(10)),

@@ -56,7 +56,6 @@ TEST_F(Databases, ADatabaseIsCreatedWithItsShapeAndDescribed) {
   ASSERT_OK_AND_ASSIGN(const DatabaseInfo info, DescribeDatabase(*client, db.name()));
   EXPECT_EQ(info.shape, (DatabaseShape{4, 1, true}));
   EXPECT_EQ(info.documents, 2);
-  EXPECT_EQ(info.tombstones, 1);
   EXPECT_GT(info.content_bytes, 0);
 }
 

@@ -166,9 +166,6 @@ TEST(Batches, MayBringTheirOwnColumns) {
 
 TEST(Limits, BoundChangesColumnsAndEntities) {
   const auto mapper = *MapperOf("keys: 'k'");
-  v1::WriteBatchRequest tall;
-  for (int i = 0; i <= kMaxBatchChanges; ++i) tall.add_changes();
-  EXPECT_TRUE(HasCode(mapper->Map(tall).status(), v1::ERROR_CODE_TOO_LARGE));
   v1::WriteBatchRequest wide;
   for (int i = 0; i <= kMaxColumns; ++i) wide.add_columns();
   EXPECT_THAT(Message(mapper->Map(wide).status()), HasSubstr("at most 4096"));

@@ -72,7 +72,11 @@ TEST_F(ConfigureTest, WritesKeepTheirOrderAcrossAChangeOfConnection) {
   WriteStream stream(agent.stub());
   stream.Send(Batch({Keyed("a", 1)}));
   ASSERT_TRUE(gate.WaitForArrivals());
-  ASSERT_OK(agent.Configure(CouchDb::Shared().credentials(), db.name()));
+  v1::HostCredentials direct = CouchDb::Shared().credentials();
+  EXPECT_THAT(agent.Configure(direct, db.name()),
+              FailsWith(v1::ERROR_CODE_AGENT_BUSY, "earlier server"));
+  direct.set_additional_hosts("127.0.0.1:" + std::to_string(proxy.port()));
+  ASSERT_OK(agent.Configure(direct, db.name()));
   stream.Send(Batch({Keyed("a", 2)}));
   gate.Open();
   EXPECT_THAT(stream.Finish(), SizeIs(2));

@@ -34,7 +34,7 @@ TEST(Budget, AnIdlePipelineReadsUntilItIsOverdrawnByHalf) {
   EXPECT_FALSE(idle.HasRoom());
 }
 
-TEST(Budget, WakingAnOwnerRunsOnlyItsTasks) {
+TEST(Budget, ForgettingAnOwnerDropsOnlyItsTasks) {
   Budget budget(10);
   Budget::Account account(budget);
   account.Charge(10);
@@ -42,9 +42,10 @@ TEST(Budget, WakingAnOwnerRunsOnlyItsTasks) {
   bool second = false;
   account.WhenRoom(&first, [&] { first = true; });
   account.WhenRoom(&second, [&] { second = true; });
-  account.Wake(&second);
-  EXPECT_FALSE(first);
-  EXPECT_TRUE(second);
+  account.Forget(&second);
+  account.Release(10);
+  EXPECT_TRUE(first);
+  EXPECT_FALSE(second);
 }
 
 TEST(Memory, GivesAnEntryOnceAndOnlyInItsOwnSpace) {

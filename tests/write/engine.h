@@ -29,11 +29,11 @@ class Caller {
  public:
   Caller(Writer& writer, std::string database, std::string writer_id = "")
       : database_(std::move(database)),
-        stream_(
-            writer.OpenStream(std::move(writer_id), [seen = seen_](v1::WriteBatchResponse result) {
-              const std::lock_guard lock(seen->mutex);
-              seen->results.push_back(std::move(result));
-            })) {}
+        stream_(writer.OpenStream(Roster::NextNumber(), std::move(writer_id),
+                                  [seen = seen_](v1::WriteBatchResponse result) {
+                                    const std::lock_guard lock(seen->mutex);
+                                    seen->results.push_back(std::move(result));
+                                  })) {}
 
   Stream& stream() { return *stream_; }
 
@@ -105,10 +105,12 @@ class EngineTest : public testing::Test {
 
   Caller Open(std::string writer_id = "") { return {*writer_, db_.name(), std::move(writer_id)}; }
 
-  std::future<absl::StatusOr<v1::TruncateResponse>> StartTruncate() {
+  std::future<absl::StatusOr<v1::TruncateResponse>> StartTruncate(bool abandoned = false) {
     const auto done = std::make_shared<std::promise<absl::StatusOr<v1::TruncateResponse>>>();
     auto result = done->get_future();
-    writer_->Truncate(db_.name(), [done](auto response) { done->set_value(std::move(response)); });
+    writer_->Truncate(
+        db_.name(), [=] { return abandoned; },
+        [done](auto response) { done->set_value(std::move(response)); });
     return result;
   }
 

@@ -67,6 +67,32 @@ TEST_F(Lookups, AWrongGuessCostsNoConflictRetry) {
               test::EqualsProto("checkpoint: '0' written: 1"));
 }
 
+TEST_F(Lookups, AValidationFunctionThatWasShownATombstoneRefusesNoRow) {
+  for (const char* id : {"a", "b"}) {
+    db_.Put(id, {{"owner", "x"}});
+    db_.Delete(id);
+  }
+  db_.SetValidator(
+      "function(doc, old) { if (old && !old.owner) throw({forbidden: 'not yours'}); }");
+  EXPECT_THAT(
+      Open().Write({ChangeOf(Action::kPut, "a", {{"owner", "x"}}), ChangeOf(Action::kDelete, "b")}),
+      test::EqualsProto("checkpoint: '0' written: 1 skipped: 1"));
+}
+
+TEST_F(Lookups, AnIdThatIsTooLongForTheServerIsRefusedAlone) {
+  test::CouchDb::Shared().SetConfig("couchdb", "max_document_id_length", "100");
+  const auto result = Open().Write({ChangeOf(Action::kPatch, std::string(101, 'a'), {{"v", 1}}),
+                                    ChangeOf(Action::kPatch, "b", {{"v", 1}})});
+  test::CouchDb::Shared().SetConfig("couchdb", "max_document_id_length", "infinity");
+  EXPECT_EQ(result.written(), 1);
+  EXPECT_EQ(result.refused_size(), 1);
+}
+
+TEST_F(Lookups, WritesGoOnWhenAProxyHidesTheShards) {
+  proxy_.Inject("_shards", test::Fault::Answer(403), test::FaultProxy::kAlways);
+  EXPECT_EQ(Open().Write(Numbered(Action::kPut, 3, {{"v", 1}})).written(), 3);
+}
+
 TEST_F(Lookups, LargeStoredBodiesAreReadAFewAtATime) {
   Caller caller = Open();
   caller.Write(Numbered(Action::kInsert, 12, {{"text", std::string(600'000, 'x')}}));

@@ -66,6 +66,21 @@ TEST_F(Merging, NewestByFieldCanPickALosingRevision) {
   EXPECT_EQ(db_.Body("a"), Json({{"at", 10}}));
 }
 
+TEST_F(Merging, TheChosenRevisionSurvivesAWriteThatLoses) {
+  db_.PutConflict("a", {{"at", 10}, {"_attachments", {{"f", {{"data", "eA=="}}}}}}, '1');
+  db_.PutConflict("a", {{"at", 2}}, '2');
+  const test::Gate gate;
+  proxy_.Inject("_bulk_docs", test::Fault::Hold(gate));
+  Caller caller = Open();
+  caller.Send({ChangeOf(Action::kPut, "a", {{"at", 5}})},
+              {.merger = *Find("newest-by-field", "at")});
+  ASSERT_TRUE(gate.WaitForArrivals());
+  db_.Put("a", {{"at", 3}});
+  gate.Open();
+  EXPECT_FALSE(caller.Finish().has_error());
+  EXPECT_EQ(db_.Body("a"), Json({{"at", 10}}));
+}
+
 TEST_F(Merging, NewestByFieldOrdersByMeaningAndSkipsTheOlderChange) {
   for (const auto& [older, newer] :
        std::vector<std::pair<Json, Json>>{{"9.5", "10"},

@@ -58,6 +58,19 @@ TEST_F(Order, ARefusedChangeDoesNotTakeThoseCollapsedWithIt) {
   EXPECT_EQ(db_.Body("a"), Json({{"v", 1}, {"w", 2}}));
 }
 
+TEST_F(Order, ManyRefusedChangesOfOneIdTakeAFewRequestsEach) {
+  db_.SetValidator(kForbidBad);
+  const std::vector changes(64, ChangeOf(Action::kPut, "a", {{"bad", true}}));
+  EXPECT_EQ(Open().Write(changes).refused_size(), 64);
+  EXPECT_LT(proxy_.Count("_bulk_docs"), 80);
+}
+
+TEST_F(Order, ATruncateWhoseCallerHasGoneDeletesNothing) {
+  db_.Put("a", {{"v", 1}});
+  EXPECT_THAT(StartTruncate(/*abandoned=*/true).get(), test::FailsWith(v1::ERROR_CODE_CANCELLED));
+  EXPECT_EQ(db_.All().size(), 1);
+}
+
 TEST_F(Order, AKeyChangeWhoseNewDocumentIsRefusedKeepsTheOldOne) {
   db_.SetValidator(kForbidBad);
   db_.Put("old", {{"v", 1}});

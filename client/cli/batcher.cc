@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/strip.h"
 #include "client/cli/row_reader.h"
 #include "client/cli/text.h"
+#include "client/formats/refusal.h"
 #include "fmt/format.h"
 #include "proto/support/status_macros.h"
 
@@ -17,11 +17,6 @@ constexpr size_t kBatchBytes = size_t{1} << 20;
 
 // The tag and the length before a change.
 constexpr size_t kChangeFramingBytes = 6;
-
-std::string ReasonWithRemedy(const formats::Record& record) {
-  if (record.remedy.empty()) return record.reason;
-  return std::string(absl::StripSuffix(record.reason, ".")) + ". " + record.remedy;
-}
 
 }  // namespace
 
@@ -44,7 +39,9 @@ Batcher::Batcher(Target& target, BatchRules rules, Sink sink)
 absl::Status Batcher::Add(formats::Record& record) {
   Origins& origins = batch_.origins;
   if (record.kind == formats::Record::Kind::kRefused) {
-    Refuse(record, ReasonWithRemedy(record));
+    Refuse(record, formats::ReasonWithRemedy(record));
+  } else if (record.kind == formats::Record::Kind::kSkipped) {
+    ++origins.skipped;
   } else {
     if (record.table != table_) RETURN_IF_ERROR(SwitchTable(record.table));
     if (record.kind == formats::Record::Kind::kTruncate) return Send();
@@ -57,6 +54,7 @@ absl::Status Batcher::Add(formats::Record& record) {
     } else {
       if (change_bytes_ + size > std::min(room_, kBatchBytes)) RETURN_IF_ERROR(Send());
       change_bytes_ += size;
+      if (record.change.operation() != v1::OPERATION_DELETE) ++origins.stores;
       batch_.request.add_changes()->Swap(&record.change);
       origins.lines.push_back(record.line);
       origins.bytes += sizeof(int64_t);
@@ -93,6 +91,7 @@ absl::Status Batcher::SwitchTable(const std::shared_ptr<const formats::Table>& t
 
 absl::Status Batcher::Send() {
   if (batch_.origins.records == 0) return absl::OkStatus();
+  batch_.origins.entity = entity();
   batch_.origins.snapshot = batch_.request.snapshot();
   absl::Status status = sink_(batch_);
   batch_.request.clear_changes();

@@ -20,10 +20,13 @@ struct RefusedRow {
 
 // Where the rows of a batch came from. It is kept until the batch has its result.
 struct Origins {
+  std::string entity;
   std::vector<int64_t> lines;          // One for each change.
   std::vector<std::string> originals;  // The same, or none if they are not kept.
   std::vector<RefusedRow> refused;     // The rows between the changes that could not be sent.
   int64_t records = 0;                 // Changes and unsent rows together.
+  int64_t skipped = 0;                 // Design documents, which are not sent.
+  int stores = 0;                      // The changes that are not deletes.
   int64_t last_line = 0;
   size_t bytes = 0;  // About how much memory all this holds.
   bool snapshot = false;

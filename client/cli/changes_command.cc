@@ -8,8 +8,8 @@
 #include "client/cli/changes_output.h"
 #include "client/lib/feed_checkpoint.h"
 #include "client/lib/files.h"
+#include "proto/support/json_text.h"
 #include "proto/support/status_macros.h"
-#include "service/mapping/json.h"
 
 namespace couchsync::cli {
 namespace {
@@ -32,9 +32,9 @@ struct ChangesFlags {
 
 void AppendChangeLine(const v1::DocumentChange& change, std::string& out) {
   out += R"({"id":)";
-  couchdb_agent::mapping::AppendQuoted(change.id(), out);
+  couchdb_agent::AppendQuoted(change.id(), out);
   out += R"(,"seq":)";
-  couchdb_agent::mapping::AppendQuoted(change.seq(), out);
+  couchdb_agent::AppendQuoted(change.seq(), out);
   out += change.deleted() ? R"(,"deleted":true,"doc":)" : R"(,"deleted":false,"doc":)";
   out += change.document();
   out += "}\n";
@@ -54,11 +54,17 @@ absl::StatusOr<FeedCheckpoint> FindStart(const ChangesFlags& flags, const std::s
                   couchdb_agent::Message(saved.status())));
 }
 
+// A signal is how following ends. Without --follow it leaves an export that only looks whole.
+absl::StatusOr<ExitCode> EndBySignal(const ChangesFlags& flags) {
+  if (flags.follow) return ExitCode::kDone;
+  return absl::CancelledError("Stopped by a signal, so the output is incomplete.");
+}
+
 absl::StatusOr<ExitCode> RunChanges(const ChangesFlags& flags, Session& session) {
   v1::Entity entity;
   entity.set_name(flags.database);
   const auto pipeline = session.Open(flags.database, {entity});
-  if (session.stop().stop_requested()) return ExitCode::kDone;
+  if (session.stop().stop_requested()) return EndBySignal(flags);
   RETURN_IF_ERROR(pipeline.status());
   ASSIGN_OR_RETURN(const FeedCheckpoint start,
                    FindStart(flags, (*pipeline)->Database(flags.database)));
@@ -82,9 +88,10 @@ absl::StatusOr<ExitCode> RunChanges(const ChangesFlags& flags, Session& session)
   };
   const absl::Status read = (*pipeline)->ReadChanges(request, print, session.stop());
   const absl::Status finished = output.Finish();
-  if (!(absl::IsCancelled(read) && session.stop().stop_requested())) RETURN_IF_ERROR(read);
+  const bool stopped = absl::IsCancelled(read) && session.stop().stop_requested();
+  if (!stopped) RETURN_IF_ERROR(read);
   RETURN_IF_ERROR(finished);
-  return ExitCode::kDone;
+  return stopped ? EndBySignal(flags) : ExitCode::kDone;
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -48,7 +47,6 @@ ChangesOutput::ChangesOutput(std::filesystem::path checkpoint_file, std::stop_to
     : checkpoint_file_(std::move(checkpoint_file)),
       stop_(std::move(stop)),
       pipe_(IsPipe(STDOUT_FILENO)),
-      first_receipt_(ReadReceipt(STDOUT_FILENO).value_or(0) % kNoReceipts),
       reader_(pipe_ ? Reader::kUnknown : Reader::kSilent) {
   if (pipe_) fcntl(STDOUT_FILENO, F_SETPIPE_SZ, kPipeBytes);
   if (checkpoint_file_.empty()) return;
@@ -62,6 +60,7 @@ ChangesOutput::ChangesOutput(std::filesystem::path checkpoint_file, std::stop_to
 
 absl::Status ChangesOutput::Write(std::string_view lines, int64_t count, FeedCheckpoint next) {
   if (ReaderIsGone()) return OutputError(EPIPE);
+  if (pipe_ && !checkpoint_file_.empty() && lines_ == 0 && count > 0) RETURN_IF_ERROR(AwaitTurn());
   RETURN_IF_ERROR(WriteAll(lines));
   if (checkpoint_file_.empty()) return absl::OkStatus();
   const std::lock_guard lock(mutex_);
@@ -73,6 +72,18 @@ absl::Status ChangesOutput::Write(std::string_view lines, int64_t count, FeedChe
   // This pins `now`, and finds a file that cannot be written, before anything else is read.
   if (saved_.seq.empty()) Save();
   return status_;
+}
+
+absl::Status ChangesOutput::AwaitTurn() {
+  while (!ReaderIsGone()) {
+    if (const std::optional<int64_t> earlier = CountEarlierLines(STDOUT_FILENO)) {
+      const std::lock_guard lock(mutex_);
+      earlier_lines_ = *earlier;
+      return absl::OkStatus();
+    }
+    if (!SleepFor(kReaderPollInterval, stop_)) return absl::CancelledError("The reader is busy");
+  }
+  return OutputError(EPIPE);
 }
 
 absl::Status ChangesOutput::WriteAll(std::string_view text) {
@@ -122,11 +133,10 @@ void ChangesOutput::Save() {
 int64_t ChangesOutput::LinesPassed() {
   if (reader_ == Reader::kSilent) return pipe_ && ReaderIsGone() ? 0 : lines_;
   // A reader locks before it reads, so these three questions are asked in this order.
-  int unread = 0;
-  ioctl(STDOUT_FILENO, FIONREAD, &unread);
+  const int unread = UnreadBytes(STDOUT_FILENO);
   if (const std::optional<int64_t> receipt = ReadReceipt(STDOUT_FILENO)) {
     reader_ = *receipt == kNoReceipts ? Reader::kDeclines : Reader::kGivesReceipts;
-    return reader_ == Reader::kDeclines ? 0 : *receipt - first_receipt_;
+    return reader_ == Reader::kDeclines ? 0 : *receipt - earlier_lines_;
   }
   if (reader_ != Reader::kUnknown || !first_write_ || ReaderIsGone()) return 0;
   if (unread >= bytes_ && Clock::now() < *first_write_ + kReaderStartTime) return 0;

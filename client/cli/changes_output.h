@@ -38,6 +38,8 @@ class ChangesOutput {
     FeedCheckpoint next;
   };
 
+  // Waits until the reader's receipts for the coming lines can be told from earlier ones.
+  absl::Status AwaitTurn();
   absl::Status WriteAll(std::string_view text);
   // Saves the last mark that the reader has passed. Both need `mutex_`.
   void Save();
@@ -46,11 +48,10 @@ class ChangesOutput {
   const std::filesystem::path checkpoint_file_;
   const std::stop_token stop_;
   const bool pipe_;
-  // What the reader had acknowledged of an earlier writer's lines.
-  const int64_t first_receipt_;
 
   std::mutex mutex_;
   Reader reader_;
+  int64_t earlier_lines_ = 0;  // What other writers had put into the pipe.
   int64_t lines_ = 0;
   int64_t bytes_ = 0;
   std::optional<Clock::time_point> first_write_;

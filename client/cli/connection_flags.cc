@@ -28,7 +28,8 @@ std::string UrlPart(CURLU* url, CURLUPart part, unsigned flags = 0) {
   return text == nullptr ? "" : text;
 }
 
-// No message quotes the URL, which may hold a password.
+// Replaces the whole address, and the login where the URL has one. No message quotes the URL, which
+// may hold a password.
 absl::Status ApplyUrl(const std::string& text, v1::ConfigureRequest& request) {
   const std::unique_ptr<CURLU, void (*)(CURLU*)> owner(curl_url(), &curl_url_cleanup);
   CURLU* const url = owner.get();
@@ -49,17 +50,22 @@ absl::Status ApplyUrl(const std::string& text, v1::ConfigureRequest& request) {
   host.set_host(UrlPart(url, CURLUPART_HOST));
   host.set_enable_tls(scheme == "https");
   const std::string port = UrlPart(url, CURLUPART_PORT, has_scheme ? CURLU_DEFAULT_PORT : 0);
+  host.clear_port();
   if (!port.empty()) host.set_port(std::stoi(port));
-  host.set_username(UrlPart(url, CURLUPART_USER, CURLU_URLDECODE));
-  host.set_password(UrlPart(url, CURLUPART_PASSWORD, CURLU_URLDECODE));
+  const std::string user = UrlPart(url, CURLUPART_USER, CURLU_URLDECODE);
+  const std::string password = UrlPart(url, CURLUPART_PASSWORD, CURLU_URLDECODE);
+  if (!user.empty()) host.set_username(user);
+  if (!password.empty()) host.set_password(password);
   while (path.ends_with('/')) path.pop_back();
+  if (request.has_custom_host_credentials())
+    request.mutable_custom_host_credentials()->clear_path_prefix();
   if (!path.empty()) request.mutable_custom_host_credentials()->set_path_prefix(path);
   return absl::OkStatus();
 }
 
-absl::Status ApplySettings(const ConnectionFlags& flags, v1::ConfigureRequest& request,
+absl::Status ApplySettings(const std::vector<std::string>& settings, v1::ConfigureRequest& request,
                            v1::EntitySettings& entity) {
-  for (const std::string_view setting : flags.settings) {
+  for (const std::string_view setting : settings) {
     const size_t equals = setting.find('=');
     if (equals == std::string_view::npos) {
       return UsageError("--set takes NAME=VALUE, such as --set writeConcurrency=4.");
@@ -71,7 +77,9 @@ absl::Status ApplySettings(const ConnectionFlags& flags, v1::ConfigureRequest& r
 }
 
 absl::Status ApplyLogin(const ConnectionFlags& flags, v1::HostCredentials& host) {
+  if (host.username().empty()) host.set_username(flags.file_user);
   if (host.username().empty()) host.set_username(flags.user);
+  if (host.password().empty()) host.set_password(flags.file_password);
   if (host.password().empty()) host.set_password(flags.password);
   if (host.username().empty()) {
     if (!host.password().empty()) return UsageError("COUCHDB_PASSWORD needs COUCHDB_USER.");
@@ -101,7 +109,7 @@ void ReadEnvironment(ConnectionFlags& flags) {
     const char* const text = std::getenv(variable);
     if (value.empty() && text != nullptr) value = text;
   };
-  fill(flags.couchdb_url, "COUCHDB_URL");
+  fill(flags.inherited_url, "COUCHDB_URL");
   fill(flags.user, "COUCHDB_USER");
   fill(flags.password, "COUCHDB_PASSWORD");
   fill(flags.ca_password, "COUCHDB_CA_PASSWORD");
@@ -112,13 +120,17 @@ absl::StatusOr<v1::ConfigureRequest> MakeConfiguration(const ConnectionFlags& fl
                                                        const std::string& label,
                                                        std::vector<v1::Entity> entities) {
   v1::ConfigureRequest request;
-  if (!flags.couchdb_url.empty()) {
-    RETURN_IF_ERROR(ApplyUrl(flags.couchdb_url, request));
+  if (flags.couchdb_url.empty() && !flags.inherited_url.empty()) {
+    RETURN_IF_ERROR(ApplyUrl(flags.inherited_url, request));
+    if (!flags.file_user.empty()) request.mutable_host_credentials()->clear_username();
+    if (!flags.file_password.empty()) request.mutable_host_credentials()->clear_password();
   } else if (flags.agent.address.empty()) {
     RETURN_IF_ERROR(ApplyUrl(kDefaultCouchUrl, request));
   }
   v1::EntitySettings unused;
-  RETURN_IF_ERROR(ApplySettings(flags, request, unused));
+  RETURN_IF_ERROR(ApplySettings(flags.file_settings, request, unused));
+  if (!flags.couchdb_url.empty()) RETURN_IF_ERROR(ApplyUrl(flags.couchdb_url, request));
+  RETURN_IF_ERROR(ApplySettings(flags.settings, request, unused));
   if (request.has_host_credentials()) {
     RETURN_IF_ERROR(ApplyLogin(flags, *request.mutable_host_credentials()));
   }
@@ -133,7 +145,8 @@ absl::StatusOr<v1::ConfigureRequest> MakeConfiguration(const ConnectionFlags& fl
 
 absl::Status ApplyEntitySettings(const ConnectionFlags& flags, v1::Entity& entity) {
   v1::ConfigureRequest unused;
-  return ApplySettings(flags, unused, *entity.mutable_configuration());
+  RETURN_IF_ERROR(ApplySettings(flags.file_settings, unused, *entity.mutable_configuration()));
+  return ApplySettings(flags.settings, unused, *entity.mutable_configuration());
 }
 
 }  // namespace couchsync::cli

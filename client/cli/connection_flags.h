@@ -10,9 +10,11 @@ namespace couchsync::cli {
 
 // What every command is told about CouchDB and the agent, by flags or by the environment.
 struct ConnectionFlags {
-  // Empty is the agent's pinned connection or, for the embedded agent, http://127.0.0.1:5984.
+  // From the weakest to the strongest: `user` and `password`, `inherited_url`, a file,
+  // `couchdb_url`, `settings`. With no server named, it is the agent's pinned connection or, for
+  // the embedded agent, http://127.0.0.1:5984.
   std::string couchdb_url;
-  // A user and password in the URL win over these.
+  std::string inherited_url;  // Not used beside `couchdb_url`.
   std::string user;
   std::string password;
   std::string ca_file;  // CouchDB's certificate authority, which is uploaded to the agent.
@@ -20,7 +22,11 @@ struct ConnectionFlags {
   // With no address, the agent is embedded.
   AgentAddress agent;
   std::vector<std::string> settings;  // NAME=VALUE; the last one of a name wins.
-  std::string pipeline_id;            // Empty derives one from the configuration.
+  // From a command's configuration file.
+  std::vector<std::string> file_settings;
+  std::string file_user;
+  std::string file_password;
+  std::string pipeline_id;  // Empty derives one from the configuration.
   int retry_seconds = 120;
   bool verbose = false;
 };
@@ -33,7 +39,7 @@ absl::StatusOr<v1::ConfigureRequest> MakeConfiguration(const ConnectionFlags& fl
                                                        const std::string& label,
                                                        std::vector<v1::Entity> entities);
 
-// Applies the entity settings among `flags.settings`, for an entity that is added later.
+// Applies the entity settings of `flags`, for an entity that is added later.
 absl::Status ApplyEntitySettings(const ConnectionFlags& flags, v1::Entity& entity);
 
 }  // namespace couchsync::cli

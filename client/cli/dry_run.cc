@@ -53,9 +53,10 @@ class DryRunJob {
 
  private:
   absl::Status Take(formats::Record& record) {
+    using Kind = formats::Record::Kind;
+    if (record.kind == Kind::kSkipped) return absl::OkStatus();
     ++rows_;
     RETURN_IF_ERROR(CheckNotPartial(options_, record));
-    using Kind = formats::Record::Kind;
     if (record.kind == Kind::kChange && !options_.cdc && !record.table->is_change_stream) {
       RETURN_IF_ERROR(repeats_.Add(record.key, record.line));
     }

@@ -17,7 +17,7 @@ InputCheck::InputCheck(Target& target, const LoadOptions& options, std::stop_tok
       batcher_(target, {}, [this](Batch& batch) { return Check(batch); }) {}
 
 absl::Status InputCheck::Add(formats::Record& record) {
-  ++rows_;
+  if (record.kind != formats::Record::Kind::kSkipped) ++rows_;
   return batcher_.Add(record);
 }
 

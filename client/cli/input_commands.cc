@@ -45,7 +45,7 @@ void AddInputFlags(CLI::App& app, InputFlags& flags) {
 
   group = "Columns and ids";
   many("--type", flags.types, "COL=TYPE", "Declare a type, as in born=date");
-  many("--rename", flags.renames, "OLD=NEW", "Store a column under another name");
+  many("--rename", flags.renames, "OLD=NEW", "Store a column under another name; '_*=*' for many");
   one("--key-prefix", flags.key_prefix, "TEXT", "The first part of every id");
   one("--key-suffix", flags.key_suffix, "TEXT", "The last part of every id");
   one("--key-separator", flags.key_separator, "TEXT", "What joins the parts of an id [::]");
@@ -73,7 +73,7 @@ void AddLoadFlags(CLI::App& app, LoadOptions& options) {
   app.add_flag("--prune", options.prune, "Afterwards, delete documents that the input lacks")
       ->excludes(truncate);
   app.add_flag("--allow-empty", options.allow_empty, "Let an empty input truncate or prune");
-  app.add_flag("--complete", options.complete, "Let events that cover the whole table prune");
+  app.add_flag("--complete", options.complete, "Let changes that cover the whole table prune");
   app.add_flag("--dry-run", options.dry_run, "Print ids and documents, and write nothing");
   app.add_option("--dead-letter", options.dead_letter, "Add refused rows to this file")
       ->type_name("FILE");

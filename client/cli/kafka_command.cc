@@ -2,7 +2,6 @@
 
 #include <prometheus/text_serializer.h>
 
-#include <cstdlib>
 #include <memory>
 #include <string>
 #include <utility>
@@ -51,20 +50,12 @@ struct Connector {
 };
 
 // The command line wins over the file, and the file over the environment.
-void MergeConnection(kafka::CommonConfig file, ConnectionFlags& flags) {
-  const char* const inherited_url = std::getenv("COUCHDB_URL");
-  if (file.settings.contains("host") && inherited_url != nullptr &&
-      flags.couchdb_url == inherited_url) {
-    flags.couchdb_url.clear();
-  }
-  if (!flags.couchdb_url.empty() && file.settings.contains("host")) {
-    for (const char* name : {"host", "port", "enableTls"}) file.settings.erase(name);
-  }
-  for (const auto& [name, value] : file.settings) {
-    flags.settings.insert(flags.settings.begin(), name + "=" + value);
-  }
-  if (!file.username.empty()) flags.user = file.username;
-  if (!file.password.empty()) flags.password = file.password;
+void MergeConnection(const kafka::CommonConfig& file, ConnectionFlags& flags) {
+  // The rest of that URL, such as its login, is meant for another server.
+  if (file.settings.contains("host")) flags.inherited_url.clear();
+  for (const auto& [name, value] : file.settings) flags.file_settings.push_back(name + "=" + value);
+  flags.file_user = file.username;
+  flags.file_password = file.password;
   if (flags.ca_file.empty()) flags.ca_file = file.truststore_path;
   if (!file.truststore_password.empty()) flags.ca_password = file.truststore_password;
 }

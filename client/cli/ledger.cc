@@ -9,6 +9,12 @@
 
 namespace couchsync::cli {
 
+void Ledger::StartAt(const Position& position) {
+  summary_.resumed_after = position.records;
+  summary_.refused_earlier = position.refused;
+  filled_ = position.filled;
+}
+
 absl::Status Ledger::SaveTo(ResumeFile& file) {
   resume_ = &file;
   return file.Save(position());
@@ -16,7 +22,8 @@ absl::Status Ledger::SaveTo(ResumeFile& file) {
 
 Position Ledger::position() const {
   return {.records = summary_.resumed_after + summary_.rows,
-          .refused = summary_.refused_earlier + summary_.refused};
+          .refused = summary_.refused_earlier + summary_.refused,
+          .filled = filled_};
 }
 
 absl::Status Ledger::Settle(Origins& origins, const v1::WriteBatchResponse& result) {
@@ -32,10 +39,14 @@ absl::Status Ledger::Settle(Origins& origins, const v1::WriteBatchResponse& resu
   summary_.written += result.written();
   summary_.deleted += result.deleted();
   summary_.unchanged += result.unchanged();
-  summary_.skipped += result.skipped();
+  summary_.skipped += result.skipped() + origins.skipped;
   summary_.refused = refusals_.count();
   progress_.Advance(origins.records);
-  if (resume_ != nullptr) RETURN_IF_ERROR(resume_->SaveNowAndThen(position()));
+  if (origins.stores > result.refused_size()) filled_.try_emplace(origins.entity);
+  if (resume_ != nullptr && resume_->due()) {
+    LearnInstances(pipeline_, filled_, stop_);
+    RETURN_IF_ERROR(resume_->Save(position()));
+  }
 
   if (summary_.refused <= options_.max_refusals.value_or(summary_.refused)) return absl::OkStatus();
   return absl::AbortedError(fmt::format("Stopped at {}, as --max-refusals is {}.",
@@ -59,7 +70,8 @@ void Ledger::SettleDoubtful(Origins& origins, const v1::WriteBatchResponse& resu
   }
 }
 
-absl::Status Ledger::SettleTruncate(const v1::TruncateResponse& result) {
+absl::Status Ledger::SettleTruncate(const std::string& entity, const v1::TruncateResponse& result) {
+  if (!result.skipped()) filled_.erase(entity);
   summary_.truncated += result.deleted();
   Origins event{.records = 1};
   return Settle(event, {});

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <optional>
+#include <stop_token>
+#include <string>
+#include <utility>
 
 #include "client/cli/batcher.h"
 #include "client/cli/input_ids.h"
@@ -16,8 +18,16 @@ namespace couchsync::cli {
 // position never passes a row that is neither stored nor reported. For one thread at a time.
 class Ledger {
  public:
-  Ledger(const LoadOptions& options, LoadSummary& summary, Progress& progress)
-      : options_(options), summary_(summary), progress_(progress) {}
+  Ledger(const LoadOptions& options, LoadSummary& summary, Progress& progress,
+         const Pipeline& pipeline, std::stop_token stop)
+      : options_(options),
+        summary_(summary),
+        progress_(progress),
+        pipeline_(pipeline),
+        stop_(std::move(stop)) {}
+
+  // Goes on from where an earlier run stopped.
+  void StartAt(const Position& position);
 
   // From now on the position is saved in `file`.
   absl::Status SaveTo(ResumeFile& file);
@@ -26,7 +36,7 @@ class Ledger {
   absl::Status Settle(Origins& origins, const v1::WriteBatchResponse& result);
 
   // Books a truncate event.
-  absl::Status SettleTruncate(const v1::TruncateResponse& result);
+  absl::Status SettleTruncate(const std::string& entity, const v1::TruncateResponse& result);
 
   Position position() const;
   bool saving() const { return resume_ != nullptr; }
@@ -39,6 +49,9 @@ class Ledger {
   const LoadOptions& options_;
   LoadSummary& summary_;
   Progress& progress_;
+  const Pipeline& pipeline_;
+  const std::stop_token stop_;
+  FilledDatabases filled_;
   Refusals refusals_;
   InputIds ids_;
   ResumeFile* resume_ = nullptr;

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <optional>
 #include <thread>
+#include <utility>
 
 #include "client/cli/console.h"
 #include "client/cli/delivery.h"
@@ -45,17 +46,18 @@ absl::Status WithAdvice(const absl::Status& failure, const char* advice) {
 class LoadJob {
  public:
   LoadJob(Session& session, const Input& input, const LoadOptions& options, RowReader& reader,
-          Target& target, LoadSummary& summary)
+          std::string file_version, Target& target, LoadSummary& summary)
       : session_(session),
         input_(input),
         options_(options),
         reader_(reader),
+        file_version_(std::move(file_version)),
         target_(target),
         summary_(summary),
         sorts_(!options.cdc && !options.no_sort && (reader.is_file() || options.truncate) &&
                !(reader.first_table() != nullptr && reader.first_table()->is_change_stream)),
         repeats_(sorts_),
-        ledger_(options, summary, progress_) {}
+        ledger_(options, summary, progress_, target.pipeline(), stop_) {}
 
   absl::Status Run() {
     RETURN_IF_ERROR(FindPosition());
@@ -95,7 +97,6 @@ class LoadJob {
       if (!options_.resume && options_.resume_file.empty()) return absl::OkStatus();
       return UsageError("Only the load of a file can be resumed, not that of a pipe.");
     }
-    ASSIGN_OR_RETURN(file_version_, FileVersion(input_.path));
     resume_.emplace(
         options_.resume_file,
         ResumeFile::Identity{.input = input_.path,
@@ -105,18 +106,23 @@ class LoadJob {
                                                     options_.cdc, sorts_, options_.truncate)});
     if (!options_.resume) return resume_->CheckReplaceable();
 
-    ASSIGN_OR_RETURN(const Position position, resume_->Read());
-    if (position.records == 0) {
+    ASSIGN_OR_RETURN(const std::optional<Position> saved, resume_->Read());
+    replays_ = saved && (saved->records > 0 || !options_.truncate);
+    if (!saved) {
       Note("No interrupted load was found, so this one starts at the first row.");
       return absl::OkStatus();
     }
-    if (position.records > position.refused) {
-      RETURN_IF_ERROR(CheckDatabasesRemain(target_.pipeline(), stop_));
-    }
-    Note(fmt::format("Resuming after {}.", Counted(position.records, "row")));
-    summary_.resumed_after = position.records;
-    summary_.refused_earlier = position.refused;
+    RETURN_IF_ERROR(CheckStillFilled(target_, saved->filled, stop_));
+    Note(fmt::format("Resuming after {}.", Counted(saved->records, "row")));
+    ledger_.StartAt(*saved);
     return absl::OkStatus();
+  }
+
+  // A file that is still being written may lack rows, so nothing is deleted on its word.
+  absl::Status CheckFileUnchanged(const char* undone) const {
+    if (!reader_.is_file() || InputVersion(input_) == file_version_) return absl::OkStatus();
+    return absl::AbortedError(fmt::format("{} changed while it was read, so nothing was {}.",
+                                          input_.is_stdin() ? "The input" : input_.path, undone));
   }
 
   absl::Status Spool() {
@@ -139,6 +145,7 @@ class LoadJob {
   }
 
   absl::Status Truncate() {
+    RETURN_IF_ERROR(CheckFileUnchanged("deleted or written"));
     progress_.Begin("Truncating");
     ASSIGN_OR_RETURN(const v1::TruncateResponse done,
                      target_.pipeline().Truncate(input_.entity.name(), stop_));
@@ -204,9 +211,10 @@ class LoadJob {
     RETURN_IF_ERROR(CheckNotPartial(options_, record));
     if (IsSnapshot(record)) {
       RETURN_IF_ERROR(repeats_.Add(record.key, record.line));
-    } else if (!drains_ && record.kind != Kind::kRefused) {
+    } else if (!drains_ && record.has_table()) {
       drains_ = !reader_.is_file() && !spool_;
     }
+    if (record.kind == Kind::kSkipped) ++skipped_;
     if (++taken_ <= summary_.resumed_after) {
       if (!options_.prune) return absl::OkStatus();
       RETURN_IF_ERROR(earlier.Add(record));
@@ -216,7 +224,7 @@ class LoadJob {
     RETURN_IF_ERROR(batcher.Add(record));
     if (record.kind == Kind::kTruncate) {
       ASSIGN_OR_RETURN(const v1::TruncateResponse done, writer.Truncate(batcher.entity()));
-      return ledger_.SettleTruncate(done);
+      return ledger_.SettleTruncate(batcher.entity(), done);
     }
     if (record.kind == Kind::kRefused &&
         ++unreadable_ > options_.max_refusals.value_or(INT64_MAX)) {
@@ -230,8 +238,8 @@ class LoadJob {
   absl::Status Send(Batch& batch, Delivery& delivery) {
     progress_.SetTotal(spool_ ? spool_->size() : reader_.EstimateTotal());
     batch.request.set_return_ids(options_.prune);
-    // The interrupted run may have written rows beyond its last result.
-    batch.request.set_replay(options_.resume);
+    batch.request.set_replay(replays_);
+    sent_ = true;
     return delivery.Send(batch);
   }
 
@@ -247,11 +255,8 @@ class LoadJob {
       Note("Nothing was pruned, because rows were refused.");
       return absl::OkStatus();
     }
-    RETURN_IF_ERROR(CheckNotEmpty(options_, ledger_.position().records));
-    if (resume_ && FileVersion(input_.path).value_or("") != file_version_) {
-      return absl::AbortedError(
-          fmt::format("{} changed while it was loaded, so nothing was pruned.", input_.path));
-    }
+    RETURN_IF_ERROR(CheckNotEmpty(options_, taken_ - skipped_));
+    RETURN_IF_ERROR(CheckFileUnchanged("pruned"));
     return Prune(session_, input_, options_, ledger_.ids(), progress_, summary_.pruned);
   }
 
@@ -259,9 +264,11 @@ class LoadJob {
   const char* LeaveOff() {
     const bool stopped = stop_.stop_requested();
     if (ledger_.saving()) {
-      if (!stopped && ledger_.position().records == 0) {
+      const Position position = ledger_.position();
+      if (!stopped && !sent_ && !replays_) {
         resume_->Remove();
-      } else if (resume_->Save(ledger_.position()).ok() && resume_->usable()) {
+      } else if (resume_->Save(position).ok() && resume_->usable() &&
+                 (stopped || position.records > 0)) {
         return " To go on from here, run the same command with --resume.";
       }
     }
@@ -274,6 +281,7 @@ class LoadJob {
   const Input& input_;
   const LoadOptions& options_;
   RowReader& reader_;
+  const std::string file_version_;  // From before the first read.
   Target& target_;
   LoadSummary& summary_;
   const std::stop_token stop_ = session_.stop();
@@ -282,11 +290,13 @@ class LoadJob {
   Progress progress_;
   Repeats repeats_;
   Ledger ledger_;
-  std::string file_version_;
   std::optional<ResumeFile> resume_;
   std::optional<RowSpool> spool_;
   std::atomic<bool> drains_ = false;  // The input is a pipe of changes.
+  bool replays_ = false;  // An interrupted run may have written rows beyond its last result.
+  bool sent_ = false;
   int64_t taken_ = 0;
+  int64_t skipped_ = 0;
   int64_t unreadable_ = 0;
 };
 
@@ -296,10 +306,12 @@ absl::Status Load(Session& session, const Input& input, const LoadOptions& optio
                   LoadSummary& summary) {
   const auto start = std::chrono::steady_clock::now();
   if (input.is_stdin()) GiveReceipt(STDIN_FILENO, 0);
+  std::string version = InputVersion(input);
   ASSIGN_OR_RETURN(const auto reader, RowReader::Open(input, session.stop()));
   ASSIGN_OR_RETURN(const auto target,
                    Target::Open(session, input, reader->first_table(), Target::Server::kChecked));
-  absl::Status status = LoadJob(session, input, options, *reader, *target, summary).Run();
+  absl::Status status =
+      LoadJob(session, input, options, *reader, std::move(version), *target, summary).Run();
   summary.databases = target->Databases();
   summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return status;

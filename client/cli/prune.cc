@@ -23,7 +23,8 @@ absl::Status CheckNotPartial(const LoadOptions& options, const formats::Record& 
         "The input is a dead-letter file, which holds only the refused rows. Leave --prune and "
         "--truncate out, or every other document would be deleted.");
   }
-  if (options.prune && !options.complete && record.table && record.table->is_change_stream) {
+  const bool changes = options.cdc || (record.table && record.table->is_change_stream);
+  if (options.prune && changes && !options.complete) {
     return UsageError(
         "The input is a stream of changes, so --prune would delete every document that did not "
         "change. Add --complete if the changes cover the whole table.");

@@ -1,10 +1,12 @@
 #include "client/cli/resume.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
 #include <utility>
+#include <vector>
 
 #include "client/cli/exit_code.h"
 #include "client/cli/text.h"
@@ -20,11 +22,6 @@ namespace {
 // A release that reads or orders rows differently must raise this, since positions count rows.
 constexpr int kResumeFormat = 1;
 
-absl::Status CannotResume(const std::string& why) {
-  return absl::FailedPreconditionError(
-      fmt::format("Cannot resume: {}. Leave --resume out to load it from the start.", why));
-}
-
 // Empty if the user has no home.
 std::string DefaultResumePath(const ResumeFile::Identity& identity) {
   const char* const state = std::getenv("XDG_STATE_HOME");
@@ -39,7 +36,7 @@ std::string DefaultResumePath(const ResumeFile::Identity& identity) {
 
 // Fails for a file that is not ours, so that a mistyped --resume-file is never overwritten.
 absl::StatusOr<google::protobuf::Struct> ReadResumeFields(const std::string& path) {
-  constexpr uintmax_t kLargestResumeFile = 4096;
+  constexpr uintmax_t kLargestResumeFile = 1 << 20;
   std::error_code error;
   if (!std::filesystem::exists(path, error)) return absl::NotFoundError(path);
   // Anything but a regular file has the largest size.
@@ -57,21 +54,18 @@ absl::StatusOr<google::protobuf::Struct> ReadResumeFields(const std::string& pat
 
 }  // namespace
 
-absl::StatusOr<std::string> FileVersion(const std::string& path) {
+std::string InputVersion(const Input& input) {
   struct stat file {};
-  if (stat(path.c_str(), &file) != 0) return FileError("read", path);
+  if ((input.is_stdin() ? fstat(STDIN_FILENO, &file) : stat(input.path.c_str(), &file)) != 0)
+    return "";
   // Unlike the time of modification, the time of change cannot be set back.
   return fmt::format("{} bytes, changed at {}.{:09}", file.st_size, file.st_ctim.tv_sec,
                      file.st_ctim.tv_nsec);
 }
 
-absl::Status CheckDatabasesRemain(const Pipeline& pipeline, const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(const auto server, pipeline.TestConnection(stop));
-  for (const v1::DatabaseAccess& access : server.databases()) {
-    if (!access.exists())
-      return CannotResume("the database " + access.database() + " no longer exists");
-  }
-  return absl::OkStatus();
+absl::Status CannotResume(const std::string& why) {
+  return absl::FailedPreconditionError(
+      fmt::format("Cannot resume: {}. Leave --resume out to load it from the start.", why));
 }
 
 ResumeFile::ResumeFile(std::string path, Identity identity)
@@ -84,22 +78,27 @@ absl::Status ResumeFile::CheckReplaceable() const {
   return chosen_ && !absl::IsNotFound(status) ? status : absl::OkStatus();
 }
 
-absl::StatusOr<Position> ResumeFile::Read() const {
+absl::StatusOr<std::optional<Position>> ResumeFile::Read() const {
   auto saved = ReadResumeFields(path_);
-  if (absl::IsNotFound(saved.status())) return Position();
+  if (absl::IsNotFound(saved.status())) return std::nullopt;
   RETURN_IF_ERROR(saved.status());
   auto& fields = *saved->mutable_fields();
   if (fields["couchsyncResume"].number_value() != kResumeFormat) {
     return CannotResume("the load was begun by a release that counts rows differently");
   }
-  if (fields["inputVersion"].string_value() != identity_.version) {
-    return CannotResume(identity_.input + " has changed since its load was interrupted");
+  Position position{.records = static_cast<int64_t>(fields["records"].number_value()),
+                    .refused = static_cast<int64_t>(fields["refused"].number_value())};
+  for (const auto& entry : fields["filled"].struct_value().fields()) {
+    position.filled[entry.first] = entry.second.string_value();
   }
-  if (fields["job"].string_value() != ShortHash(identity_.place + identity_.options)) {
-    return CannotResume("the interrupted load had other options");
+  const bool same_input = fields["inputVersion"].string_value() == identity_.version;
+  if (same_input &&
+      fields["job"].string_value() == ShortHash(identity_.place + identity_.options)) {
+    return position;
   }
-  return Position{.records = static_cast<int64_t>(fields["records"].number_value()),
-                  .refused = static_cast<int64_t>(fields["refused"].number_value())};
+  if (position.records == 0) return std::nullopt;
+  return CannotResume(same_input ? "the interrupted load had other options"
+                                 : identity_.input + " has changed since its load was interrupted");
 }
 
 absl::Status ResumeFile::Save(const Position& position) {
@@ -110,19 +109,20 @@ absl::Status ResumeFile::Save(const Position& position) {
   if (!chosen_) {
     std::filesystem::create_directories(std::filesystem::path(path_).parent_path(), ignored);
   }
+  std::vector<std::string> filled;
+  filled.reserve(position.filled.size());
+  for (const auto& [entity, instance] : position.filled) {
+    filled.push_back(Quoted(entity) + ":" + Quoted(instance));
+  }
   const absl::Status status =
       ReplaceFile(path_, fmt::format(R"({{"couchsyncResume":{},"inputVersion":"{}","job":"{}",)"
-                                     R"("records":{},"refused":{}}})"
+                                     R"("records":{},"refused":{},"filled":{{{}}}}})"
                                      "\n",
                                      kResumeFormat, identity_.version,
                                      ShortHash(identity_.place + identity_.options),
-                                     position.records, position.refused));
+                                     position.records, position.refused, fmt::join(filled, ",")));
   usable_ = status.ok();
   return chosen_ ? status : absl::OkStatus();
-}
-
-absl::Status ResumeFile::SaveNowAndThen(const Position& position) {
-  return std::chrono::steady_clock::now() < next_save_ ? absl::OkStatus() : Save(position);
 }
 
 void ResumeFile::Remove() const {

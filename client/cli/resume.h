@@ -2,10 +2,11 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "client/lib/pipeline.h"
+#include "client/cli/filled_databases.h"
 
 namespace couchsync::cli {
 
@@ -13,20 +14,20 @@ namespace couchsync::cli {
 struct Position {
   int64_t records = 0;  // Acknowledged or refused, counted in the order in which they are sent.
   int64_t refused = 0;
+  FilledDatabases filled;
 };
 
-// Text that changes whenever the file's content does.
-absl::StatusOr<std::string> FileVersion(const std::string& path);
+// Text that changes whenever the content of the input's file does; empty if there is no such file.
+std::string InputVersion(const Input& input);
 
-// Fails if a database is gone, and with it the rows that a resumed load would skip.
-absl::Status CheckDatabasesRemain(const Pipeline& pipeline, const std::stop_token& stop);
+absl::Status CannotResume(const std::string& why);
 
 // The saved position of one file's load into one place. For one thread at a time.
 class ResumeFile {
  public:
   struct Identity {
     std::string input;    // The input's path.
-    std::string version;  // Its FileVersion.
+    std::string version;  // Its InputVersion.
     std::string place;    // See Target::place.
     std::string options;  // All else that decides which rows there are, and their order.
   };
@@ -38,12 +39,13 @@ class ResumeFile {
   // Fails if the chosen path holds something other than a position.
   absl::Status CheckReplaceable() const;
 
-  // The start if nothing was saved. Fails if the input or the options are not those of the save.
-  absl::StatusOr<Position> Read() const;
+  // None if nothing was saved. Fails if rows were dealt with, but of another input or with other
+  // options.
+  absl::StatusOr<std::optional<Position>> Read() const;
 
   absl::Status Save(const Position& position);
-  // Saves about once a second.
-  absl::Status SaveNowAndThen(const Position& position);
+  // Whether the last save is a second old.
+  bool due() const { return std::chrono::steady_clock::now() >= next_save_; }
   void Remove() const;
 
   // Whether the last save worked.

@@ -1,8 +1,13 @@
 #include "client/cli/row_reader.h"
 
+#include <unistd.h>
+
 #include <utility>
 
+#include "client/cli/console.h"
 #include "client/cli/exit_code.h"
+#include "client/formats/refusal.h"
+#include "client/lib/receipts.h"
 #include "proto/support/status_macros.h"
 
 namespace couchsync::cli {
@@ -20,7 +25,7 @@ absl::StatusOr<std::unique_ptr<RowReader>> RowReader::Open(const Input& input,
                                                            const std::stop_token& stop) {
   constexpr size_t kMostAhead = 16;
   ASSIGN_OR_RETURN(auto source, formats::Source::Open(input.path, input.options));
-  std::unique_ptr<RowReader> reader(new RowReader(std::move(source)));
+  std::unique_ptr<RowReader> reader(new RowReader(input, std::move(source)));
   const std::stop_callback on_stop(stop, [&] { reader->Interrupt(); });
   while (!reader->first_table_ && reader->ahead_.size() < kMostAhead) {
     formats::Record record;
@@ -37,8 +42,24 @@ absl::StatusOr<Step> RowReader::Read(formats::Record& record) {
   if (absl::IsCancelled(step.status())) return InterruptedError();
   if (absl::IsInvalidArgument(step.status())) return AsUsageError(step.status());
   ASSIGN_OR_RETURN(step_, step);
-  if (step_ == Step::kRecord) ++count_;
+  if (step_ != Step::kRecord) return step_;
+  ++count_;
+  if (record.kind == formats::Record::Kind::kSkipped && !std::exchange(has_skipped_, true)) {
+    Note("The input's design documents are skipped.");
+  }
+  if (record.kind == formats::Record::Kind::kTruncate && input_.options.mix_tables) {
+    formats::Refuse(formats::BadRow("this event truncates one table, but with --mix-tables its "
+                                    "database may hold the rows of others",
+                                    "Delete that table's documents with --op delete"),
+                    record);
+  }
   return step_;
+}
+
+void RowReader::AwaitInput() {
+  if (!input_.is_stdin()) return;
+  const CaughtUpNotice notice(STDIN_FILENO, source_->piped_lines());
+  source_->AwaitInput();
 }
 
 absl::Status RowReader::ForEach(const RecordVisitor& visit,
@@ -46,7 +67,10 @@ absl::Status RowReader::ForEach(const RecordVisitor& visit,
   for (; !ahead_.empty(); ahead_.pop_front()) RETURN_IF_ERROR(visit(ahead_.front()));
   formats::Record record;
   while (step_ != Step::kEnd) {
-    if (step_ == Step::kIdle && idle) RETURN_IF_ERROR(idle());
+    if (step_ == Step::kIdle) {
+      if (idle) RETURN_IF_ERROR(idle());
+      AwaitInput();
+    }
     ASSIGN_OR_RETURN(const Step step, Read(record));
     if (step == Step::kRecord) RETURN_IF_ERROR(visit(record));
   }

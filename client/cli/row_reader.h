@@ -24,7 +24,8 @@ std::string ShownKey(std::string key);
 // An input whose first rows can be looked at before it is read. For one thread, Interrupt aside.
 class RowReader {
  public:
-  // Reads ahead to the first row that has a table, but does not wait for a pipe.
+  // Reads ahead to the first row that has a table, but does not wait for a pipe. `input` must
+  // outlive the reader.
   static absl::StatusOr<std::unique_ptr<RowReader>> Open(const Input& input,
                                                          const std::stop_token& stop);
 
@@ -42,15 +43,19 @@ class RowReader {
   int64_t EstimateTotal() const;
 
  private:
-  explicit RowReader(std::unique_ptr<formats::Source> source) : source_(std::move(source)) {}
+  RowReader(const Input& input, std::unique_ptr<formats::Source> source)
+      : input_(input), source_(std::move(source)) {}
 
   absl::StatusOr<formats::Step> Read(formats::Record& record);
+  void AwaitInput();
 
+  const Input& input_;
   std::unique_ptr<formats::Source> source_;
   std::deque<formats::Record> ahead_;
   formats::Step step_ = formats::Step::kRecord;  // What the last read came to.
   std::shared_ptr<const formats::Table> first_table_;
   int64_t count_ = 0;
+  bool has_skipped_ = false;
 };
 
 }  // namespace couchsync::cli

@@ -100,6 +100,11 @@ absl::StatusOr<std::string> Target::EntityFor(const formats::Table& table,
   return name;
 }
 
+absl::Status Target::Recall(const std::string& entity) {
+  if (keys_.contains(entity)) return absl::OkStatus();
+  return EntityFor({.name = entity, .keys = {"_id"}}, nullptr).status();
+}
+
 std::vector<std::string> Target::Databases() const {
   std::vector<std::string> databases;
   databases.reserve(keys_.size());

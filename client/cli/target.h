@@ -26,6 +26,9 @@ class Target {
   absl::StatusOr<std::string> EntityFor(const formats::Table& table,
                                         const std::function<absl::Status()>& drain);
 
+  // Configures an entity that an earlier run had, until a row of its table brings the key.
+  absl::Status Recall(const std::string& entity);
+
   Pipeline& pipeline() { return *pipeline_; }
   // The databases so far, in the order of their entities' names.
   std::vector<std::string> Databases() const;

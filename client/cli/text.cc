@@ -6,8 +6,6 @@
 
 #include "absl/strings/ascii.h"
 #include "fmt/format.h"
-#include "google/protobuf/util/json_util.h"
-#include "google/protobuf/wrappers.pb.h"
 
 namespace couchsync::cli {
 
@@ -21,13 +19,6 @@ std::string Printable(std::string_view text) {
     }
   }
   return printable;
-}
-
-std::string Quoted(std::string_view text) {
-  google::protobuf::StringValue value;
-  value.set_value(std::string(text));
-  std::string json;
-  return google::protobuf::util::MessageToJsonString(value, &json).ok() ? json : "\"?\"";
 }
 
 std::string Grouped(int64_t number) { return fmt::to_string(fmt::group_digits(number)); }

@@ -6,14 +6,15 @@
 #include <string>
 #include <string_view>
 
+#include "proto/support/json_text.h"
+
 namespace couchsync::cli {
+
+using couchdb_agent::Quoted;
 
 // `text` with its control characters escaped, so that it stays one line and cannot drive a
 // terminal.
 std::string Printable(std::string_view text);
-
-// `text` as a JSON string.
-std::string Quoted(std::string_view text);
 
 // 1234567 as "1,234,567".
 std::string Grouped(int64_t number);

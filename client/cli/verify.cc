@@ -68,7 +68,7 @@ class VerifyJob {
     formats::Record held;  // The latest row of the current key, once it has a table.
     RETURN_IF_ERROR(spool.ForEach([&](formats::Record& record) {
       progress.Advance(1);
-      if (record.kind == Kind::kRefused) return batcher.Add(record);
+      if (!record.has_table()) return batcher.Add(record);
       if (!record.table->is_change_stream) RETURN_IF_ERROR(repeats_.Add(record.key, record.line));
       if (held.table && (held.key != record.key || held.key.empty())) {
         RETURN_IF_ERROR(batcher.Add(held));

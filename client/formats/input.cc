@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -103,6 +104,7 @@ absl::Status Input::Read(std::string& out) {
     return error == EINTR || error == EAGAIN ? absl::OkStatus() : CannotRead("the input", error);
   }
   bytes_read_ += count;
+  if (!size_) piped_lines_ += std::count(out.end() - count, out.end(), '\n');
   file_ended_ = count == 0;
   return absl::OkStatus();
 }

@@ -35,6 +35,8 @@ class Input {
 
   // Reads on, or returns false once when a pipe has kept the reader waiting.
   absl::StatusOr<bool> Fill();
+  // The waiting of Fill, without the reading.
+  absl::StatusOr<bool> Wait();
 
   // Takes the pending text, and all that follows, to be in this encoding.
   absl::Status ConvertFrom(const std::string& encoding);
@@ -42,12 +44,12 @@ class Input {
   void Interrupt();
   bool interrupted() const { return interrupted_; }
   uint64_t bytes_read() const { return bytes_read_; }
+  int64_t piped_lines() const { return piped_lines_; }
   std::optional<uint64_t> size() const { return size_; }
 
  private:
   enum class Packing { kUnknown, kPlain, kGzip };
 
-  absl::StatusOr<bool> Wait();
   absl::Status Read(std::string& out);
   absl::Status Unpack(std::string& out);
   absl::Status Inflate(std::string& out);
@@ -59,6 +61,7 @@ class Input {
   std::atomic<bool> interrupted_ = false;
   std::atomic<uint64_t> bytes_read_ = 0;
   std::chrono::steady_clock::duration waited_{};
+  int64_t piped_lines_ = 0;
   bool idle_ = false;
   bool file_ended_ = false;
 

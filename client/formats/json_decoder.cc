@@ -34,6 +34,14 @@ bool IsExportRow(const Json& json) {
          json["key"].text == json["id"].text && json["value"]["rev"].is_string();
 }
 
+// Only a document that came out of CouchDB has a revision.
+bool IsExportedDesignDocument(const Json& json) {
+  if (!json.is_object()) return false;
+  const auto is_design = [](const Json& id) { return id.text.starts_with("_design/"); };
+  return (is_design(json["_id"]) && json["_rev"].is_string()) ||
+         (is_design(json["id"]) && (IsFeedLine(json) || IsExportRow(json)));
+}
+
 }  // namespace
 
 JsonDecoder::JsonDecoder(const Options& options) : options_(options), events_(options) {
@@ -61,6 +69,8 @@ absl::StatusOr<bool> JsonDecoder::Decode(std::string_view text, Record& record) 
     status = BadRow(fmt::format("this is {}, but the input began with {}", Describe(kind),
                                 Describe(kind_.value_or(kind))),
                     "Load it on its own, or store every row as it is with --verbatim");
+  } else if (!options_.verbatim && IsExportedDesignDocument(json)) {
+    record.kind = Record::Kind::kSkipped;
   } else if (kind == Kind::kDocuments) {
     status = documents_->Decode(json, record);
   } else {

@@ -38,6 +38,19 @@ bool IsLeftOut(std::string_view name, Origin origin) {
   return couchdb_agent::IsExportMetadata(name) || IsOneOf(name, {"_deleted", "_attachments"});
 }
 
+// The start that a rename such as _*=* takes off every name that has it.
+std::optional<std::string_view> DroppedPrefix(std::string_view old_name,
+                                              std::string_view new_name) {
+  if (new_name != "*" || !ConsumeSuffix(old_name, "*")) return std::nullopt;
+  return old_name;
+}
+
+// What means something to CouchDB or Debezium is renamed only by its whole name.
+bool LosesPrefix(std::string_view name, std::string_view prefix) {
+  return name.starts_with(prefix) && name != prefix && name != "_id" &&
+         !IsLeftOut(name, Origin::kDocument) && !IsLeftOut(name, Origin::kEvent);
+}
+
 absl::Status CheckNotReserved(std::span<const std::string_view> names, Origin origin) {
   std::vector<std::string_view> reserved;
   for (const std::string_view name : names) {
@@ -48,9 +61,11 @@ absl::Status CheckNotReserved(std::span<const std::string_view> names, Origin or
   if (reserved.empty()) return absl::OkStatus();
   const std::string_view first = reserved.front();
   const std::string_view bare = first.substr(std::min(first.find_first_not_of('_'), first.size()));
-  return BadRow(fmt::format("CouchDB reserves names that start with _: {}", ShowAll(reserved)),
-                fmt::format("Give each another name, as in --rename {}",
-                            Show(fmt::format("{}={}", first, bare.empty() ? "field" : bare))));
+  return BadRow(
+      fmt::format("CouchDB reserves names that start with _: {}", ShowAll(reserved)),
+      fmt::format(
+          "Give each another name, as in --rename {}, or drop the _ from all with --rename '_*=*'",
+          Show(fmt::format("{}={}", first, bare.empty() ? "field" : bare))));
 }
 
 // In a table every row has every column, so a name that matches none is a slip.
@@ -61,7 +76,9 @@ absl::Status CheckOptionsMatch(std::span<const std::string_view> names,
                   fmt::format("The columns are {}", ShowAll(names)));
   };
   for (const auto& [old_name, new_name] : options.renames) {
-    if (!FindRenamed(names, old_name)) return unknown("--rename", old_name);
+    if (!DroppedPrefix(old_name, new_name) && !FindRenamed(names, old_name)) {
+      return unknown("--rename", old_name);
+    }
   }
   for (const DeclaredType& type : options.types) {
     if (!FindField(names, renamed, type.column.name()))
@@ -99,6 +116,14 @@ std::vector<std::string_view> Renamed(std::span<const std::string_view> names,
                                       const Options& options) {
   std::vector<std::string_view> renamed(names.begin(), names.end());
   for (const auto& [old_name, new_name] : options.renames) {
+    const auto prefix = DroppedPrefix(old_name, new_name);
+    for (size_t i = 0; prefix && i < names.size(); ++i) {
+      if (LosesPrefix(names[i], *prefix)) renamed[i] = names[i].substr(prefix->size());
+    }
+  }
+  // A rename by name wins over a pattern.
+  for (const auto& [old_name, new_name] : options.renames) {
+    if (DroppedPrefix(old_name, new_name)) continue;
     if (const auto position = FindRenamed(names, old_name)) renamed[*position] = new_name;
   }
   return renamed;

@@ -26,12 +26,15 @@ struct Table {
 
 // One row or event of an input.
 struct Record {
-  enum class Kind { kChange, kTruncate, kRefused };
+  // What is skipped is a design document in an export or a feed.
+  enum class Kind { kChange, kTruncate, kRefused, kSkipped };
+
+  bool has_table() const { return kind == Kind::kChange || kind == Kind::kTruncate; }
 
   Kind kind = Kind::kChange;
   // The line on which it starts, from 1.
   int64_t line = 0;
-  // Null only in a refusal.
+  // Null unless has_table().
   std::shared_ptr<const Table> table;
   v1::Change change;
   // The key's values, joined and unescaped: for sorting and for counting repeats. Only the agent

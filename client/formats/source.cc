@@ -150,6 +150,9 @@ Source::Source(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Source::~Source() = default;
 
 absl::StatusOr<Step> Source::Next(Record& record) { return impl_->Next(record); }
+// The next read meets the same failure.
+void Source::AwaitInput() { impl_->input().Wait().IgnoreError(); }
+int64_t Source::piped_lines() const { return impl_->input().piped_lines(); }
 void Source::Interrupt() { impl_->input().Interrupt(); }
 uint64_t Source::bytes_read() const { return impl_->input().bytes_read(); }
 std::optional<uint64_t> Source::size() const { return impl_->input().size(); }

@@ -33,6 +33,11 @@ class Source {
   // code is kInvalidArgument when the options do not fit the input, and kCancelled after Interrupt.
   absl::StatusOr<Step> Next(Record& record);
 
+  // After kIdle: waits as the next read would, but takes nothing from the pipe.
+  void AwaitInput();
+  // How many line breaks have been taken from a pipe. For the thread that reads.
+  int64_t piped_lines() const;
+
   // Ends a read that waits, and every later one. A signal handler may call it.
   void Interrupt();
 

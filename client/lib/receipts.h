@@ -21,6 +21,27 @@ void GiveReceipt(int fd, int64_t lines);
 // The count last given by the reader of the pipe `fd`, if it gives receipts and is still running.
 std::optional<int64_t> ReadReceipt(int fd);
 
+// While it lives, says that the reader of the pipe `fd` has taken `lines` lines and is taking no
+// more. Receipts count from the pipe's first line, and this tells a later writer where its own
+// begin.
+class CaughtUpNotice {
+ public:
+  CaughtUpNotice(int fd, int64_t lines);
+  ~CaughtUpNotice();
+  CaughtUpNotice(const CaughtUpNotice&) = delete;
+  CaughtUpNotice& operator=(const CaughtUpNotice&) = delete;
+
+ private:
+  const int fd_;
+};
+
+// For the only writer of the pipe `fd`, before it writes: the receipt at which its own lines will
+// begin. There is none while the reader is still taking an earlier writer's lines.
+std::optional<int64_t> CountEarlierLines(int fd);
+
+// The bytes that wait in the pipe `fd`.
+int UnreadBytes(int fd);
+
 bool IsPipe(int fd);
 
 }  // namespace couchsync

@@ -35,7 +35,9 @@ absl::Status ReadSession(Client& client, v1::TestConnectionResponse& facts) {
 }
 
 absl::Status ReadAccess(Client& client, const std::string& database, v1::DatabaseAccess& access) {
-  const Outcome outcome = client.Call(QuickGet(DatabasePath(database)));
+  const Outcome outcome = CallForJson(client, QuickGet(DatabasePath(database)), [&](element info) {
+    access.set_instance(std::string(std::string_view(info["instance_start_time"])));
+  });
   access.set_database(database);
   access.set_member(outcome.status.ok());
   access.set_exists(outcome.status.ok() || IsForbidden(outcome));

@@ -1,9 +1,11 @@
+#include "absl/strings/escaping.h"
 #include "client/cli/connection_flags.h"
 #include "client/cli/progress.h"
 #include "tests/cli/fixture.h"
 #include "tests/support/agent/agent.h"
 #include "tests/support/matchers.h"
 #include "tests/support/nginx.h"
+#include "tests/support/ports.h"
 
 namespace couchdb_agent::test {
 namespace {
@@ -120,6 +122,74 @@ TEST(ProgressTest, TheRateAndTheTimeLeftIgnoreResumedRows) {
   EXPECT_EQ(DescribeProgress("Loading", 50'000, 40'000, 200'000, elapsed),
             "Loading [#####               ]  25%  50,000 rows  1,000/s  2:30 left");
   EXPECT_EQ(DescribeProgress("Loading", 50, 0, 0, elapsed), "Loading  50 rows  5/s");
+}
+
+TEST_F(ConnectionTest, TheAgentIsVerifiedAndShownAClientCertificate) {
+  CertificateAuthority authority;
+  const Identity server = authority.Issue();
+  const Identity client = authority.Issue("DNS:client.test");
+  const Agent agent({.flags = {"--tls-certificate-file", server.certificate, "--tls-key-file",
+                               server.key, "--tls-client-ca-file", authority.certificate()}});
+  const auto load = [&](Arguments more) {
+    more.insert(more.end(), {"--agent", agent.address()});
+    return Load(Rows(1), more);
+  };
+  EXPECT_THAT(load({}), Exits(1, agent.address()));
+  EXPECT_THAT(load({"--agent-ca", authority.certificate()}), Exits(1, agent.address()));
+  const Arguments by_system = {"--agent-tls", "--agent-cert", client.certificate, "--agent-key",
+                               client.key};
+  EXPECT_THAT(load(by_system), Exits(1, agent.address()));
+  EXPECT_FALSE(db_.Exists());
+
+  EXPECT_THAT(load({"--agent-ca", authority.certificate(), "--agent-cert", client.certificate,
+                    "--agent-key", client.key}),
+              Exits(0));
+  EXPECT_THAT(db_.Ids(), ElementsAre("0"));
+  // This stands in for the system's store.
+  environment_["GRPC_DEFAULT_SSL_ROOTS_FILE_PATH"] = authority.certificate();
+  EXPECT_THAT(load(by_system), Exits(0));
+}
+
+class ConnectorFileTest : public CommandTest {
+ protected:
+  // Runs a sink until the proxy has turned down its first request, and returns the login in that.
+  // Empty if none came. The broker is never reached.
+  std::string LoginSent(const std::string& file, Arguments more) {
+    proxy_.Inject("", Fault::Answer(401), FaultProxy::kAlways);
+    const size_t earlier = proxy_.Requests().size();
+    const std::string config = fmt::format(
+        "name=n\nbootstrap.servers={}\nsink-topics-to-databases-mapping=t/d\n"
+        "topics-to-id-fields-mapping=t/id\n{}",
+        Loopback(FreePort()), file);
+    more.insert(more.begin(), {"kafka-sink", "--config", folder_.Write("config", config)});
+    EXPECT_THAT(Couch(more), Exits(1));
+    const auto requests = proxy_.Requests();
+    if (requests.size() == earlier) return "";
+    std::string login;
+    absl::Base64Unescape(requests.back().headers.at("authorization").substr(6), &login);
+    return login;
+  }
+
+  CertificateAuthority authority_;
+};
+
+TEST_F(ConnectorFileTest, TheCommandLineWinsOverTheFileAndTheFileOverTheEnvironment) {
+  const std::string address = Loopback(proxy_.port());
+  const std::string elsewhere = fmt::format("port={}\n", FreePort());
+  const std::string login = "username=file\npassword=f\n";
+  environment_ = {{"COUCHDB_URL", "http://env:e@" + address}};
+  EXPECT_EQ(LoginSent("", {}), "env:e");
+  EXPECT_EQ(LoginSent(login, {}), "file:f");
+  EXPECT_EQ(LoginSent(elsewhere, {}), "");
+  EXPECT_EQ(LoginSent(login + elsewhere, {"--couchdb", "http://" + address}), "file:f");
+  EXPECT_EQ(
+      LoginSent(login + elsewhere + "host=127.0.0.1", {"--couchdb", environment_["COUCHDB_URL"]}),
+      "env:e");
+
+  const Nginx nginx({.server_port = proxy_.port(), .tls = authority_.Issue()});
+  EXPECT_EQ(LoginSent(login + "ssl=false", {"--couchdb", "https://" + Loopback(nginx.port()),
+                                            "--couchdb-ca", authority_.certificate()}),
+            "file:f");
 }
 
 }  // namespace

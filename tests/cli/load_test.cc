@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "client/cli/row_spool.h"
 #include "tests/cli/fixture.h"
 #include "tests/support/agent/agent.h"
 
@@ -147,6 +148,52 @@ TEST_F(LoadTest, TheJsonSummaryCarriesAFailure) {
   const ProcessResult result = Load(Rows(1), {"--json"});
   EXPECT_THAT(result, Exits(1, "Server Unreachable"));
   EXPECT_THAT(Json::parse(result.out)["error"].get<std::string>(), HasSubstr("Server Unreachable"));
+}
+
+using ShapesTest = CommandTest;
+
+TEST_F(ShapesTest, RowsThatEachHaveOtherFieldsKeepThemThroughTheSort) {
+  // Each row has the fields whose bits are set in its id, and many more that all share.
+  const auto row = [](int id) {
+    Json fields = {{"id", id}, {"n", id}};
+    for (int i = 0; i < 200; ++i) {
+      if (i >= 16 || (id >> i & 1) != 0) fields[fmt::format("f{}", i)] = i;
+    }
+    return fields;
+  };
+  const auto lines = [&](int count) {
+    std::string text;
+    for (int id = 0; id < count; ++id) text += row(id).dump() + "\n";
+    return text;
+  };
+  // More than the spool keeps tables for.
+  constexpr int kRows = 800;
+  ASSERT_THAT(Load(lines(kRows), {"--type", "n=int"}), Exits(0));
+  const Documents stored = db_.All();
+  ASSERT_EQ(stored.size(), kRows);
+  for (const auto& [id, body] : stored) ASSERT_EQ(body, row(std::stoi(id)));
+}
+
+TEST_F(ShapesTest, TheSpoolHoldsOnToNoTableButTheLast) {
+  couchsync::cli::RowSpool spool(false);
+  couchsync::formats::Record record;
+  record.table = std::make_shared<couchsync::formats::Table>();
+  const std::weak_ptr first = record.table;
+  ASSERT_TRUE(spool.Add(record, true).ok());
+  record.table = std::make_shared<couchsync::formats::Table>();
+  ASSERT_TRUE(spool.Add(record, true).ok());
+  EXPECT_TRUE(first.expired());
+}
+
+TEST_F(ShapesTest, OnePatternRenamesEveryReservedName) {
+  const std::string table = "id,_a,_b,_rev\n1,x,y,1-0\n";
+  EXPECT_THAT(Load(table), Exits(2, "--rename '_*=*'"));
+  EXPECT_THAT(Load(table, {"--rename", "_b=c", "--rename", "_*=*"}), Exits(0));
+  EXPECT_EQ(db_.Body("1"), (Json{{"id", "1"}, {"a", "x"}, {"c", "y"}}));
+
+  const std::string documents = R"({"id":2,"_a":1,"_rev":"1-0"} {"id":3,"_a":1,"a":2})";
+  EXPECT_THAT(Load(documents, {"--rename", "_*=*"}), Exits(3, "already has"));
+  EXPECT_EQ(db_.Body("2"), (Json{{"id", 2}, {"a", 1}}));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 // The commands that compare a database with an input, or delete from it.
 
+#include <fstream>
+
 #include "absl/strings/str_replace.h"
 #include "tests/cli/fixture.h"
 
@@ -151,6 +153,60 @@ TEST_F(MirrorTest, TheTruncateCommandLeavesDesignDocuments) {
   EXPECT_THAT(Couch({"truncate", "--db", db_.name()}).out, HasSubstr("Deleted 2 documents"));
   EXPECT_THAT(db_.Ids(), ElementsAre("_design/app"));
   EXPECT_THAT(Couch({"truncate", "--db", "mistyped"}).out, HasSubstr("does not exist"));
+}
+
+TEST_F(MirrorTest, RowsThatAreChangesPruneOnlyWhenTheyAreSaidToBeComplete) {
+  EXPECT_THAT(Load(Rows(1), {"--cdc", "--prune"}), Exits(2, "--complete"));
+  ExpectNothingDeleted();
+  EXPECT_THAT(Load(Rows(1), {"--cdc", "--prune", "--complete"}), Exits(0));
+  EXPECT_THAT(db_.Ids(), ElementsAre("0"));
+}
+
+TEST_F(MirrorTest, OneTablesTruncateEventIsRefusedWhereTablesAreMixed) {
+  const ProcessResult result = Load(R"({"op":"c","after":{"id":7},"source":{"table":"a"}}
+{"op":"t","source":{"table":"b"}}
+{"op":"c","after":{"id":8},"source":{"table":"b"}})",
+                                    {"--mix-tables", "--format", "debezium"});
+  EXPECT_THAT(result, Exits(3, "line 2: this event truncates one table"));
+  EXPECT_THAT(db_.Ids(), testing::IsSupersetOf({"1", "7", "8"}));
+}
+
+TEST_F(MirrorTest, TruncateDeletesNothingIfTheFileIsStillBeingWritten) {
+  const Gate gate;
+  proxy_.Inject("_session", Fault::Hold(gate));
+  Process load(Couchsync(With("load", folder_.Write("rows", Rows(2)), {"--truncate"})), Options());
+  ASSERT_TRUE(gate.WaitForArrivals());
+  std::ofstream(folder_.File("rows"), std::ios::app) << "{\"id\":9}\n";
+  gate.Open();
+  EXPECT_THAT(load.Wait(), Exits(1, "changed while"));
+  ExpectNothingDeleted();
+}
+
+TEST_F(MirrorTest, AnExportWithADesignDocumentReplacesAndVerifies) {
+  const Database source = CouchDb::Shared().Create();
+  source.Put("_design/app", {{"language", "javascript"}});
+  const auto all_docs = [&] { return source.Request("GET", "/_all_docs?include_docs=true").body; };
+  for (const char* flag : {"--prune", "--truncate"}) {
+    EXPECT_THAT(Couch({"load", "-", "--db", db_.name(), flag}, all_docs()), Exits(1, "no rows"));
+  }
+  ExpectNothingDeleted();
+
+  source.Put("a", {{"v", 1}});
+  const std::string feed = Couch({"changes", "--db", source.name(), "--design-documents"}).out;
+  const std::string backup = Json{source.Get("_design/app"), source.Get("a")}.dump();
+  for (const std::string& text : {all_docs(), feed, backup}) {
+    const std::string file = folder_.Write("export", text);
+    for (const char* flag : {"--prune", "--truncate"}) {
+      db_.Put("extra", {{"v", 0}});
+      const ProcessResult result =
+          Couch({"load", file, "--db", db_.name(), flag, "--complete", "--json"});
+      ASSERT_THAT(result, Exits(0, "design documents are skipped")) << text;
+      EXPECT_EQ(Json::parse(result.out)["skipped"], 1);
+      EXPECT_THAT(db_.Ids(), ElementsAre("a"));
+    }
+    EXPECT_THAT(Couch({"verify", file, "--db", db_.name()}), Exits(0));
+  }
+  EXPECT_THAT(Couch({"load", "-", "--db", db_.name()}, R"({"_id":"_design/x"})"), Exits(3));
 }
 
 }  // namespace

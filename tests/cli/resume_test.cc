@@ -18,7 +18,8 @@ class ResumeTest : public CommandTest {
   // Starts a slow load, and signals it once it has saved a position past its first rows.
   ProcessResult Interrupt(Arguments more, int signal = SIGINT) const {
     more.insert(more.end(), {"--rate", "10", "--resume-file", "position"});
-    Process load(Couchsync(With("load", "rows", more)), Options());
+    more.insert(more.begin(), command_.begin(), command_.end());
+    Process load(Couchsync(more), Options());
     EXPECT_TRUE(WaitUntil([&] {
       const std::string path = folder_.File("position");
       return !load.Running() ||
@@ -30,8 +31,11 @@ class ResumeTest : public CommandTest {
 
   ProcessResult Resume(Arguments more) const {
     more.insert(more.end(), {"--resume", "--resume-file", "position", "--json"});
-    return Couch(With("load", "rows", more));
+    more.insert(more.begin(), command_.begin(), command_.end());
+    return Couch(more);
   }
+
+  Arguments command_ = With("load", "rows", {});
 };
 
 TEST_F(ResumeTest, CtrlCSaysHowToGoOnAndTheRestIsLoadedOnce) {
@@ -122,6 +126,64 @@ TEST_F(ResumeTest, ChangesTakenFromAPipeAreWrittenBeforeStopping) {
   ASSERT_TRUE(WaitUntil([&] { return load.Err().find("Stopping") != std::string::npos; }));
   gate.Open();
   EXPECT_THAT(load.Wait().out, HasSubstr("5 written"));
+}
+
+TEST_F(ResumeTest, ASecondSignalEndsTheWaitForAStalledServer) {
+  const Gate gate;
+  proxy_.Inject("_bulk_docs", Fault::Hold(gate), FaultProxy::kAlways);
+  ProcessOptions options = Options(Rows(5));
+  options.keep_input_open = true;
+  Process load(Couchsync(With("load", "-", {"--cdc"})), options);
+  ASSERT_TRUE(gate.WaitForArrivals());
+  load.Signal(SIGINT);
+  ASSERT_TRUE(WaitUntil([&] { return load.Err().find("Signal again") != std::string::npos; }));
+  // Signals that come close together count as one.
+  ASSERT_TRUE(WaitUntil([&] {
+    if (load.Running()) load.Signal(SIGINT);
+    return !load.Running();
+  }));
+  EXPECT_THAT(load.Wait(), Exits(1, "second signal"));
+}
+
+TEST_F(ResumeTest, AnEmptiedOrRecreatedDatabaseIsNoticed) {
+  db_.Put("_design/app", Json::object());
+  Interrupt({});
+  ASSERT_THAT(Couch({"truncate", "--db", db_.name()}), Exits(0));
+  EXPECT_THAT(Resume({}), Exits(1, "is empty"));
+  db_.Drop();
+  Store({{"other", Json::object()}});
+  EXPECT_THAT(Resume({}), Exits(1, "created again"));
+  EXPECT_THAT(db_.Ids(), ElementsAre("other"));
+}
+
+TEST_F(ResumeTest, TheDatabasesThatEventsNameAreCheckedToo) {
+  const Database second = CouchDb::Shared().Create();
+  std::string events;
+  for (int id = 0; id < kRows; ++id) {
+    events += fmt::format(R"({{"op":"c","after":{{"id":{}}},"source":{{"table":"{}"}}}})", id,
+                          id == 0 ? second.name() : db_.name()) +
+              "\n";
+  }
+  folder_.Write("rows", events);
+  command_ = {"load", "rows", "--key", "id"};
+  Interrupt({});
+  second.Delete("0");
+  EXPECT_THAT(Resume({}), Exits(1, second.name() + " is empty"));
+  second.Put("0", {{"id", 0}});
+  EXPECT_THAT(Resume({}), Exits(0, "Resuming after"));
+  EXPECT_EQ(db_.Ids().size(), kRows);
+  EXPECT_FALSE(db_.Get("299").is_null());
+}
+
+TEST_F(ResumeTest, AnInsertIsDoubtfulOnlyIfAnEarlierRunMayHaveSentIt) {
+  const Arguments inserts = {"--op", "insert", "--cdc"};
+  db_.Put("7", {{"v", "other"}});
+  EXPECT_THAT(Resume(inserts), Exits(3, R"(Refused line 293, id "7")"));
+
+  proxy_.Inject("_bulk_docs", Fault::Answer(403), FaultProxy::kAlways);
+  ASSERT_THAT(Resume(inserts), Exits(1));
+  proxy_.Heal();
+  EXPECT_THAT(Resume(inserts), Exits(0, R"(Doubtful line 293, id "7")"));
 }
 
 }  // namespace

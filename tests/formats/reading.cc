@@ -46,6 +46,7 @@ std::string Describe(const Record& record) {
     return fmt::format("refused line {}: {}. {}", record.line, record.reason, record.remedy);
   }
   if (record.kind == Record::Kind::kTruncate) return "truncate " + record.table->name;
+  if (record.kind == Record::Kind::kSkipped) return "skipped";
   const auto mapped = MapRecord(record);
   if (!mapped.ok()) return "agent fails: " + Message(mapped.status());
   if (!mapped->refused.empty()) return "agent refuses: " + mapped->refused.front().reason();

@@ -6,8 +6,8 @@
 #include <optional>
 #include <utility>
 
+#include "proto/support/decimal.h"
 #include "proto/support/status_macros.h"
-#include "service/mapping/decimal.h"
 #include "service/mapping/json_reader.h"
 #include "service/mapping/numbers.h"
 #include "service/mapping/times.h"

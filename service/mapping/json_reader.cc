@@ -183,8 +183,6 @@ absl::StatusOr<std::string> Unquote(std::string_view json) {
   return std::string(text);
 }
 
-bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text); }
-
 absl::Status NestedTooDeep() {
   return absl::InvalidArgumentError(fmt::format(
       "arrays and objects nest more than {} deep; write the value as text", kMaxNesting));

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "proto/support/json_text.h"
 
 namespace couchdb_agent::mapping {
 
@@ -58,8 +59,6 @@ void AppendCompact(std::string_view json, std::string& out);
 
 // The text that a JSON string spells.
 absl::StatusOr<std::string> Unquote(std::string_view json);
-
-bool IsUtf8(std::string_view text);
 
 // The refusal of a value that nests deeper than kMaxNesting.
 absl::Status NestedTooDeep();

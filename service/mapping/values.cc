@@ -5,10 +5,10 @@
 #include <cmath>
 
 #include "absl/strings/escaping.h"
+#include "proto/support/decimal.h"
 #include "proto/support/limits.h"
 #include "proto/support/status_macros.h"
 #include "service/mapping/convert.h"
-#include "service/mapping/decimal.h"
 #include "service/mapping/json.h"
 #include "service/mapping/json_reader.h"
 #include "service/mapping/numbers.h"

@@ -109,12 +109,12 @@ std::optional<DateParts> SplitDate(std::string_view text) {
       if (parts.named_month != 0) return std::nullopt;
       parts.named_month = FindShortened(kMonthNames, word);
       if (parts.named_month == 0) return std::nullopt;
-    } else if (parts.count + parts.named_month == 0 && text.front() == '-') {
-      return std::nullopt;
-    } else if (std::string_view(" -/.,").find(text.front()) != std::string_view::npos) {
-      text.remove_prefix(1);
     } else {
-      return std::nullopt;
+      const bool minus = parts.count + parts.named_month == 0 && text.front() == '-';
+      if (minus || std::string_view(" -/.,").find(text.front()) == std::string_view::npos) {
+        return std::nullopt;
+      }
+      text.remove_prefix(1);
     }
   }
   if (const std::string_view all = parts.numbers[0]; parts.count == 1 && all.size() == 8) {

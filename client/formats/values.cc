@@ -156,8 +156,9 @@ absl::Status ReadMoment(std::string_view text, const DeclaredType& type, DateOrd
 // Stores a result through one of Value's setters.
 template <typename Result, typename Setter>
 absl::Status Store(absl::StatusOr<Result> result, Setter setter) {
-  if (result.ok()) setter(*std::move(result));
-  return result.ok() ? absl::OkStatus() : result.status();
+  if (!result.ok()) return result.status();
+  setter(*std::move(result));
+  return absl::OkStatus();
 }
 
 // `text` is trimmed and not empty.

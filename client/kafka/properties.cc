@@ -20,9 +20,9 @@ namespace {
 std::optional<std::string> Unescape(absl::string_view text) {
   std::string plain;
   for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '\\' || i + 1 == text.size()) {
-      plain += text[i];
-    } else if (absl::string_view("tnrfu").find(text[++i]) == absl::string_view::npos) {
+    const bool escaped = text[i] == '\\' && i + 1 < text.size();
+    if (escaped) ++i;
+    if (!escaped || absl::string_view("tnrfu").find(text[i]) == absl::string_view::npos) {
       plain += text[i];
     } else {
       // C spells these five as Java does.

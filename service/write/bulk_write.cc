@@ -126,8 +126,9 @@ couch::Request BulkWrite::WriteRequest() {
   request.read = [this](const couch::Reply& reply) {
     auto results = couch::ReadWriteResults(reply, sent_ids_);
     partly_applied_ |= !results.ok();
-    if (results.ok()) results_ = *std::move(results);
-    return results.status();
+    RETURN_IF_ERROR(results.status());
+    results_ = *std::move(results);
+    return absl::OkStatus();
   };
   return request;
 }

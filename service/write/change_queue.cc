@@ -29,7 +29,7 @@ Rows TakeCollapsible(Rows& line) {
 
 }  // namespace
 
-void ChangeQueue::Add(std::string id, Rows& rows) {
+void ChangeQueue::Add(std::string&& id, Rows& rows) {
   Entry& entry = *lines_.try_emplace(std::move(id)).first;
   entry.second.rows.splice(entry.second.rows.end(), rows, rows.begin());
   ListIfReady(entry);

@@ -24,7 +24,7 @@ namespace couchdb_agent::write {
 class ChangeQueue {
  public:
   // Moves the first of `rows` to the end of the id's line.
-  void Add(std::string id, Rows& rows);
+  void Add(std::string&& id, Rows& rows);
 
   // Claims the next group; none if every id is claimed or waiting.
   std::vector<Claim> TakeGroup(const Layout& layout, size_t max_documents, size_t max_bytes);

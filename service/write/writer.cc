@@ -30,6 +30,9 @@ struct Writer::Lane {
     std::function<bool()> abandoned;
   };
 
+  Lane(const std::string& name, metrics::PipelineMetrics& metrics, Memory& memory)
+      : database{name, metrics.Database(name), memory} {}
+
   bool idle() const { return phases.size() == 1 && phases.front().queue.empty(); }
 
   Database database;
@@ -128,10 +131,7 @@ void Writer::Admit(Ledger& ledger, Batch batch, Position position) {
 
 Writer::Lane& Writer::LaneOf(const std::string& database) {
   std::unique_ptr<Lane>& lane = lanes_[database];
-  // An aggregate that cannot be moved, which make_unique cannot build.
-  if (!lane)
-    lane.reset(new Lane{{database, metrics_->Database(database),
-                         resources_.memory}});  // NOLINT(modernize-make-unique)
+  if (!lane) lane = std::make_unique<Lane>(database, *metrics_, resources_.memory);
   return *lane;
 }
 
@@ -201,6 +201,7 @@ void Writer::Open(Lane& lane, const Target& target) {
 void Writer::Step(const std::shared_ptr<Run>& run) {
   std::optional<couch::Request> request = run->write.NextRequest();
   std::vector<Claim> ended = run->write.TakeEnded();
+  const bool run_ended = !request;
   if (request) {
     auto on_outcome = [self = shared_from_this(), run](const couch::Outcome& outcome) {
       run->write.OnOutcome(outcome);
@@ -210,7 +211,7 @@ void Writer::Step(const std::shared_ptr<Run>& run) {
     };
     run->target->client->Send(*std::move(request), std::move(on_outcome));
   }
-  if (!request || !ended.empty()) GiveBack(run->lane, std::move(ended), !request);
+  if (run_ended || !ended.empty()) GiveBack(run->lane, std::move(ended), run_ended);
 }
 
 void Writer::GiveBack(Lane& lane, std::vector<Claim> claims, bool run_ended) {

@@ -147,8 +147,9 @@ TEST_F(ChangesCommand, MakesOneDatabaseFollowAnotherThroughLoad) {
 TEST_F(ChangesCommand, LeavesItsCheckpointAloneForALoadThatConfirmsNothing) {
   Fill(3);
   for (const std::string flag : {"--truncate", "--dry-run"}) {
-    const std::string load = R"(| "$0" load - --db )" + CouchDb::Shared().Create().name();
-    const ProcessResult result = RunProgram(Shell(load + " " + flag), options_);
+    const std::string load = R"(| "$0" load - )" + flag + " --db ";
+    const ProcessResult result =
+        RunProgram(Shell(load + CouchDb::Shared().Create().name()), options_);
     EXPECT_EQ(result.exit_code, 0) << result;
     EXPECT_FALSE(std::filesystem::exists(checkpoint_)) << flag;
   }

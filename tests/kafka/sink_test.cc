@@ -19,6 +19,7 @@ class SinkTest : public ConnectorTest {
 
   static std::vector<KafkaRecord> Numbered(int count) {
     std::vector<KafkaRecord> records;
+    records.reserve(count);
     for (int i = 0; i < count; ++i) {
       records.push_back({std::to_string(i), Json{{"id", i}}.dump()});
     }

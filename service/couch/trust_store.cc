@@ -18,7 +18,7 @@ namespace couchdb_agent::couch {
 namespace {
 
 constexpr size_t kMaxStoreBytes = size_t{4} << 20;
-// Java uses 10,000 or 100,000, and OpenSSL 2,048.
+// For a whole store. In each part, Java uses 10,000 or 100,000, and OpenSSL 2,048.
 constexpr long kMaxHashRounds = 2'000'000;
 
 template <typename T, auto Free>
@@ -79,26 +79,83 @@ OSSL_LIB_CTX* LegacyContext() {
   return context;
 }
 
-absl::StatusOr<std::string> FromPkcs12(PKCS12* store, const std::string& password) {
-  const ASN1_INTEGER* rounds = nullptr;
-  PKCS12_get0_mac(nullptr, nullptr, nullptr, &rounds, store);
-  if (ASN1_INTEGER_get(rounds) > kMaxHashRounds) return BadStore("asks for too many hash rounds");
+template <typename T, auto Free>
+Owned<T, Free> ParametersOf(const X509_ALGOR& algorithm, const ASN1_ITEM* type) {
+  return Owned<T, Free>(static_cast<T*>(ASN1_TYPE_unpack_sequence(type, algorithm.parameter)));
+}
 
+// The rounds that turn a password into the key of `cipher`; negative if they are unknown.
+long RoundsOf(const X509_ALGOR& cipher) {
+  if (OBJ_obj2nid(cipher.algorithm) != NID_pbes2) {
+    const auto old = ParametersOf<PBEPARAM, PBEPARAM_free>(cipher, ASN1_ITEM_rptr(PBEPARAM));
+    return old ? ASN1_INTEGER_get(old->iter) : -1;
+  }
+  const auto scheme = ParametersOf<PBE2PARAM, PBE2PARAM_free>(cipher, ASN1_ITEM_rptr(PBE2PARAM));
+  if (!scheme || OBJ_obj2nid(scheme->keyfunc->algorithm) != NID_id_pbkdf2) return -1;
+  const auto hash =
+      ParametersOf<PBKDF2PARAM, PBKDF2PARAM_free>(*scheme->keyfunc, ASN1_ITEM_rptr(PBKDF2PARAM));
+  return hash ? ASN1_INTEGER_get(hash->iter) : -1;
+}
+
+absl::Status SpendRounds(long rounds, long& left) {
+  if (rounds < 0) return BadStore("is damaged, or protected in an unknown way");
+  if (rounds > left) return BadStore("asks for too many hash rounds");
+  left -= rounds;
+  return absl::OkStatus();
+}
+
+void AppendCertificates(const STACK_OF(PKCS12_SAFEBAG) * bags, std::string& pem) {
+  for (int i = 0; i < sk_PKCS12_SAFEBAG_num(bags); ++i) {
+    const PKCS12_SAFEBAG* const bag = sk_PKCS12_SAFEBAG_value(bags, i);
+    const Owned<X509, X509_free> certificate(PKCS12_SAFEBAG_get1_cert(bag));
+    if (certificate) pem += ToPem(certificate.get());
+    AppendCertificates(PKCS12_SAFEBAG_get0_safes(bag), pem);
+  }
+}
+
+absl::Status AppendSafe(PKCS7* safe, const char* password, long& rounds_left, std::string& pem) {
+  const bool encrypted = PKCS7_type_is_encrypted(safe);
+  if (!encrypted && !PKCS7_type_is_data(safe)) return absl::OkStatus();
+  if (safe->d.ptr == nullptr) return BadStore("is damaged");
+  if (encrypted) {
+    RETURN_IF_ERROR(SpendRounds(RoundsOf(*safe->d.encrypted->enc_data->algorithm), rounds_left));
+  }
+  STACK_OF(PKCS12_SAFEBAG)* const bags =
+      encrypted ? PKCS12_unpack_p7encdata(safe, password, -1) : PKCS12_unpack_p7data(safe);
+  if (bags == nullptr) return WrongStorePassword();
+  AppendCertificates(bags, pem);
+  sk_PKCS12_SAFEBAG_pop_free(bags, PKCS12_SAFEBAG_free);
+  return absl::OkStatus();
+}
+
+// PKCS12_parse would do however much hashing the store asks for, and decrypt keys that are not
+// needed.
+absl::StatusOr<std::string> FromPkcs12(PKCS12* store, const std::string& password) {
   OSSL_LIB_CTX* const previous = OSSL_LIB_CTX_set0_default(LegacyContext());
-  EVP_PKEY* key = nullptr;
-  X509* own = nullptr;
-  STACK_OF(X509)* others = nullptr;
+  STACK_OF(PKCS7)* const safes = PKCS12_unpack_authsafes(store);
   const absl::Cleanup release = [&] {
-    EVP_PKEY_free(key);
-    X509_free(own);
-    sk_X509_pop_free(others, X509_free);
+    sk_PKCS7_pop_free(safes, PKCS7_free);
     OSSL_LIB_CTX_set0_default(previous);
   };
+  if (safes == nullptr) return BadStore("is damaged");
+
+  long rounds_left = kMaxHashRounds;
+  const char* secret = password.empty() ? nullptr : password.c_str();
   // Newer Java writes trust stores that have no password, and takes any for them.
-  const char* const needed = PKCS12_mac_present(store) == 1 ? password.c_str() : "";
-  if (PKCS12_parse(store, needed, &key, &own, &others) != 1) return WrongStorePassword();
-  std::string pem = own != nullptr ? ToPem(own) : "";
-  for (int i = 0; i < sk_X509_num(others); ++i) pem += ToPem(sk_X509_value(others, i));
+  if (PKCS12_mac_present(store) == 1) {
+    const ASN1_INTEGER* rounds = nullptr;
+    PKCS12_get0_mac(nullptr, nullptr, nullptr, &rounds, store);
+    RETURN_IF_ERROR(SpendRounds(ASN1_INTEGER_get(rounds), rounds_left));
+    // The format tells no password from an empty one.
+    if (secret != nullptr || PKCS12_verify_mac(store, nullptr, 0) != 1) {
+      secret = password.c_str();
+      if (PKCS12_verify_mac(store, secret, -1) != 1) return WrongStorePassword();
+    }
+  }
+  std::string pem;
+  for (int i = 0; i < sk_PKCS7_num(safes); ++i) {
+    RETURN_IF_ERROR(AppendSafe(sk_PKCS7_value(safes, i), secret, rounds_left, pem));
+  }
   return pem;
 }
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "absl/strings/str_replace.h"
 #include "service/couch/server.h"
 #include "service/couch/trust_store.h"
 #include "tests/couch/fixture.h"
@@ -141,6 +142,26 @@ TEST_F(Tls, AMismatchOfSchemeAndPortPointsAtEnableTls) {
   v1::HostCredentials forgotten = Trusting(pem_);
   forgotten.set_enable_tls(false);
   EXPECT_THAT(Reach(forgotten), FailsWith(v1::ERROR_CODE_INVALID_CONFIGURATION, "enableTls"));
+}
+
+TEST_F(Tls, NoPartOfAStoreCanAskForUnboundedHashing) {
+  // Makes the store with few rounds, and then raises the count that it states.
+  const auto demanding = [&](const char* certificate_cipher, const char* key_cipher) {
+    const std::string store =
+        Openssl({"pkcs12", "-export", "-in", server_.certificate, "-inkey", server_.key, "-passout",
+                 "pass:p", "-iter", "65536", "-nomac", "-certpbe", certificate_cipher, "-keypbe",
+                 key_cipher});
+    std::string raised =
+        absl::StrReplaceAll(store, {{BigEndian(0x0203'010000, 5), BigEndian(0x0203'7FFFFF, 5)}});
+    EXPECT_NE(raised, store);
+    return raised;
+  };
+  for (const char* cipher : {"AES-256-CBC", "PBE-SHA1-3DES"}) {
+    EXPECT_THAT(ReadTrustStore(demanding(cipher, "NONE"), "p"),
+                FailsWith(v1::ERROR_CODE_INVALID_CONFIGURATION, "too many hash rounds"));
+    // The key no longer decrypts, and is not needed.
+    EXPECT_OK(ReadTrustStore(demanding("NONE", cipher), "p"));
+  }
 }
 
 TEST_F(Tls, AStoreThatCannotBeReadIsNamed) {

@@ -72,9 +72,9 @@ absl::StatusOr<ConnectionPolicy::HostRule> ConnectionPolicy::HostRule::Parse(
   absl::string_view address = text;
   const bool wildcard = absl::ConsumePrefix(&address, "*.");
   // Read as a further node of a cluster, it takes the same canonical form as a caller's host.
+  // With no port of its own it inherits 0, which no text can spell.
   v1::HostCredentials cluster;
   cluster.set_host("allowed-hosts.invalid");
-  cluster.set_port(1);
   cluster.set_additional_hosts(std::string(address));
   const auto nodes = couch::ParseNodes(cluster);
   if (!nodes.ok() || nodes->size() != 2) {
@@ -83,7 +83,7 @@ absl::StatusOr<ConnectionPolicy::HostRule> ConnectionPolicy::HostRule::Parse(
                      "Write HOST, HOST:PORT, *.DOMAIN or *.");
   }
   const couch::Node& node = nodes->back();
-  return HostRule{wildcard, node.host, node.port == cluster.port() ? 0 : node.port};
+  return HostRule{wildcard, node.host, node.port};
 }
 
 bool ConnectionPolicy::HostRule::Allows(const couch::Node& node) const {

@@ -93,17 +93,17 @@ TEST_F(PinnedTest, ARotatedPasswordReachesARunningPipelineAndIsShownNowhere) {
 TEST(AllowedHostsTest, ARuleIsAHostAHostAndPortOrADomain) {
   ASSERT_OK_AND_ASSIGN(const auto policy, rpc::ConnectionPolicy::Create(FromText<rpc::AgentConfig>(
                                               "allowed_hosts: ['One.test', 'two.test:6984', "
-                                              "'*.many.test', '[0:0::1]:5984']")));
+                                              "'*.many.test', '[0:0::1]:5984', 'low.test:1']")));
   const auto choose = [&](const std::string& host) {
     return policy.Choose(FromText<v1::ConfigureRequest>("host_credentials {" + host + "}"));
   };
   for (const char* host : {"host: 'one.TEST' port: 80", "host: 'two.test' port: 6984",
-                           "host: 'a.b.many.test'", "host: '::1'"}) {
+                           "host: 'a.b.many.test'", "host: '::1'", "host: 'low.test' port: 1"}) {
     EXPECT_OK(choose(host));
   }
-  for (const char* host :
-       {"host: 'two.test'", "host: 'xone.test'", "host: 'one.test.test'", "host: 'many.test'",
-        "host: 'xmany.test'", "host: 'one.test' additional_hosts: 'three.test'"}) {
+  for (const char* host : {"host: 'two.test'", "host: 'low.test'", "host: 'xone.test'",
+                           "host: 'one.test.test'", "host: 'many.test'", "host: 'xmany.test'",
+                           "host: 'one.test' additional_hosts: 'three.test'"}) {
     EXPECT_THAT(choose(host), FailsWith(v1::ERROR_CODE_ACCESS_DENIED)) << host;
   }
 }

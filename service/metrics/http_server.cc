@@ -47,9 +47,8 @@ bool IsOneHostAndPort(std::string_view address) {
          address.find(',') == std::string_view::npos;
 }
 
-absl::Status ListenError(std::string_view address, std::string_view cause) {
-  return MakeError(v1::ERROR_CODE_INVALID_CONFIGURATION,
-                   fmt::format("cannot serve metrics on \"{}\": {}", address, cause),
+absl::Status ListenError(v1::ErrorCode code, std::string_view address, std::string_view cause) {
+  return MakeError(code, fmt::format("cannot serve metrics on \"{}\": {}", address, cause),
                    "Give a free HOST:PORT of this machine; port 0 picks one.");
 }
 
@@ -57,7 +56,9 @@ absl::Status ListenError(std::string_view address, std::string_view cause) {
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string& address,
                                                               Handlers handlers) {
-  if (!IsOneHostAndPort(address)) return ListenError(address, "it is not HOST:PORT");
+  if (!IsOneHostAndPort(address)) {
+    return ListenError(v1::ERROR_CODE_INVALID_CONFIGURATION, address, "it is not HOST:PORT");
+  }
   std::unique_ptr<HttpServer> server(
       new HttpServer(address.substr(0, address.rfind(':')), std::move(handlers)));
 
@@ -68,7 +69,8 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string&
                            "request_timeout_ms", "2000",          nullptr};
   server->context_ = mg_start(&callbacks, &server->handlers_, options);
   if (server->context_ == nullptr) {
-    return ListenError(address, "the port is taken, or this machine has no such address");
+    return ListenError(v1::ERROR_CODE_AGENT_UNAVAILABLE, address,
+                       "the port is taken, or this machine has no such address");
   }
   return server;
 }

@@ -158,7 +158,7 @@ class Agent::Parts {
     }
     server_ = builder.BuildAndStart();
     if (!server_) {
-      return MakeError(v1::ERROR_CODE_INVALID_CONFIGURATION,
+      return MakeError(v1::ERROR_CODE_AGENT_UNAVAILABLE,
                        fmt::format("The agent cannot listen on {}", config_.listen()),
                        "Give --listen an address of this machine and a port that is not taken.");
     }

@@ -124,7 +124,8 @@ int Main(int argc, char** argv) {
   const absl::Status status = Serve(config_file, overrides);
   if (status.ok()) return 0;
   spdlog::error("{}", Message(status));
-  return kExitFailed;
+  // A supervisor should try again when an address is not free, but not when a setting is wrong.
+  return absl::IsUnavailable(status) ? kExitFailed : kExitUsage;
 }
 
 }  // namespace

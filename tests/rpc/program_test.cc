@@ -17,7 +17,7 @@ std::string Complaint(std::string_view config) {
   const TempDir folder;
   const ProcessResult result =
       RunAgent({"--metrics-listen", "", "--config", folder.Write("config.json", config)});
-  EXPECT_EQ(result.exit_code, 1) << result;
+  EXPECT_EQ(result.exit_code, 2) << result;
   return result.err;
 }
 

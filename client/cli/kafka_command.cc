@@ -2,6 +2,7 @@
 
 #include <prometheus/text_serializer.h>
 
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <utility>
@@ -60,14 +61,30 @@ void MergeConnection(const kafka::CommonConfig& file, ConnectionFlags& flags) {
   if (!file.truststore_password.empty()) flags.ca_password = file.truststore_password;
 }
 
+// Whoever writes the file is the operator of the embedded agent, but not of another.
+absl::Status ConnectWithMerger(const std::string& library, Session& session) {
+  if (library.empty()) return session.Connect().status();
+  if (!session.flags().agent.address.empty()) {
+    return UsageError(
+        "merger-library cannot be used with --agent. Have that agent's operator load the library, "
+        "and give its name as merger.");
+  }
+  // A bare file name would be looked for among the system's libraries.
+  const std::string path = std::filesystem::path(".") / library;
+  const absl::Status status = session.Connect({{kafka::kLibraryMerger, path}}).status();
+  return status.ok() ? status : AsUsageError(status);
+}
+
 absl::StatusOr<std::unique_ptr<HttpServer>> ServeMonitor(const std::string& address,
-                                                         kafka::Monitor& monitor) {
+                                                         kafka::Monitor& monitor,
+                                                         const Session& session) {
   if (address.empty()) return nullptr;
-  return HttpServer::Start(
-      address,
-      {.metrics =
-           [&] { return prometheus::TextSerializer().Serialize(monitor.registry.Collect()); },
-       .ready = [&] { return monitor.ready.load(); }});
+  const auto metrics = [&] {
+    return prometheus::TextSerializer().Serialize(monitor.registry.Collect()) +
+           session.RenderMetrics();
+  };
+  return HttpServer::Start(address,
+                           {.metrics = metrics, .ready = [&] { return monitor.ready.load(); }});
 }
 
 template <typename Config>
@@ -80,10 +97,11 @@ absl::StatusOr<ExitCode> RunConnector(const Connector<Config>& connector, const 
     return UsageError(flags.config + ": " + couchdb_agent::Message(config.status()) + ".");
   }
   MergeConnection(config->common, session.flags());
+  RETURN_IF_ERROR(ConnectWithMerger(config->common.merger_library, session));
 
   kafka::Monitor monitor;
   monitor.log = Note;
-  ASSIGN_OR_RETURN(const auto server, ServeMonitor(flags.metrics_listen, monitor));
+  ASSIGN_OR_RETURN(const auto server, ServeMonitor(flags.metrics_listen, monitor, session));
   const auto pipeline = session.Open(config->common.name, connector.entities(*config));
   absl::Status status = pipeline.status();
   if (status.ok()) {

@@ -38,10 +38,10 @@ Session::Session(ConnectionFlags flags)
 
 Session::~Session() = default;
 
-absl::StatusOr<Agent> Session::Connect() {
+absl::StatusOr<Agent> Session::Connect(const std::map<std::string, std::string>& mergers) {
   if (parts_->agent) return *parts_->agent;
   if (flags_.agent.address.empty()) {
-    ASSIGN_OR_RETURN(parts_->embedded, couchdb_agent::rpc::Agent::Embed());
+    ASSIGN_OR_RETURN(parts_->embedded, couchdb_agent::rpc::Agent::Embed({.mergers = mergers}));
     parts_->agent.emplace(parts_->embedded->InProcessChannel());
   } else {
     ASSIGN_OR_RETURN(parts_->agent, Agent::Connect(flags_.agent));
@@ -74,6 +74,10 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Session::Open(v1::ConfigureRequest req
     Note("The URL should name the server alone; the database goes in --db.");
   }
   return pipeline;
+}
+
+std::string Session::RenderMetrics() const {
+  return parts_->embedded ? parts_->embedded->RenderMetrics() : "";
 }
 
 std::stop_token Session::stop() const { return parts_->signals.token(); }

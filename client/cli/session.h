@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -21,8 +22,12 @@ class Session {
   // A command that has a configuration file may fill these in before it connects.
   ConnectionFlags& flags() { return flags_; }
 
-  // The agent of --agent, or the embedded one, which the first call starts.
-  absl::StatusOr<Agent> Connect();
+  // The agent of --agent, or the embedded one, which the first call starts with the
+  // libraries of `mergers` loaded under their names.
+  absl::StatusOr<Agent> Connect(const std::map<std::string, std::string>& mergers = {});
+
+  // The embedded agent's Prometheus series; empty with --agent. Any thread may ask after Connect.
+  std::string RenderMetrics() const;
 
   // Connects and configures a pipeline, which must not outlive the session. `label` is the
   // database or the job, for the pipeline's id. Retries are reported on standard error.

@@ -30,9 +30,9 @@ constexpr char kJavaLatestWins[] = "com.xebia.kafka.connect.couchdb.merging.Late
 constexpr auto kKnownKeys = std::to_array<std::string_view>(
     {"name", "bootstrap.servers", "host", "port", "ssl", "ssl-truststore-path",
      "ssl-truststore-password", "username", "password", "topics", kSinkDatabases, kIdFields,
-     "merger", "merger-argument", kRetries, "value-format", kSourceDatabases, kSince, kBatchSize,
-     "checkpoint-topic", kDeadLetterTopic, "errors.tolerance", "converter", "key.converter",
-     "value.converter",
+     "merger", "merger-library", "merger-argument", kRetries, "value-format", kSourceDatabases,
+     kSince, kBatchSize, "checkpoint-topic", kDeadLetterTopic, "errors.tolerance", "converter",
+     "key.converter", "value.converter",
      // These say how Kafka Connect runs a connector, and mean nothing here.
      "connector.class", "tasks.max", "key.converter.schemas.enable",
      "value.converter.schemas.enable", "errors.deadletterqueue.context.headers.enable",
@@ -216,8 +216,12 @@ absl::StatusOr<SinkConfig> ParseSinkConfig(std::string_view text) {
   CopyIfSet(file, "merger-argument", "mergerArgument", settings);
   CopyIfSet(file, kRetries, "conflictRetries", settings);
   std::string& merger = settings["merger"];
+  config.common.merger_library = file["merger-library"];
+  if (!config.common.merger_library.empty()) {
+    if (!merger.empty()) return Wrong("merger and merger-library are both set. Leave one out");
+    merger = kLibraryMerger;
+  }
   if (merger.empty() || merger == kJavaLatestWins) merger = "latest-wins";
-  if (merger == "none") merger.clear();
 
   const std::string format = absl::AsciiStrToLower(file["value-format"]);
   if (format == "json") {

@@ -12,6 +12,9 @@
 
 namespace couchsync::kafka {
 
+// The name under which `merger_library` is to be loaded.
+inline constexpr char kLibraryMerger[] = "merger-library";
+
 struct CommonConfig {
   std::string name;
   // librdkafka's properties, as the user set them.
@@ -25,6 +28,8 @@ struct CommonConfig {
   std::string password;
   std::string truststore_path;
   std::string truststore_password;
+  // A path. Only a sink has one.
+  std::string merger_library;
 };
 
 struct SinkRoute {

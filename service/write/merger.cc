@@ -11,6 +11,7 @@
 namespace couchdb_agent::write {
 
 Mergers::Mergers() {
+  factories_["none"] = [](const std::string&) { return std::shared_ptr<const Merger>(); };
   factories_["latest-wins"] = [](const std::string&) { return LatestWins(); };
   factories_["newest-by-field"] = NewestByField;
 }

@@ -65,6 +65,42 @@ TEST_F(SinkTest, WritesThroughAnAgentWithTheChosenMerger) {
   ASSERT_TRUE(AwaitCommitted(sink, 2));
   EXPECT_EQ(db_.Body("a")["v"], 5);
   EXPECT_EQ(db_.Body("b")["v"], 6);
+  EXPECT_THAT(sink.Get("/metrics").body, Not(HasSubstr("couchdb_agent_")));
+}
+
+TEST_F(SinkTest, LoadsAMergerLibraryAndShowsTheEmbeddedAgentsSeries) {
+  db_.Put("a", {{"id", "a"}, {"v", "locked"}});
+  db_.Put("b", {{"id", "b"}, {"v", "open"}});
+  kafka_.Produce(topic_, {{{}, R"({"id":"a","v":1})"}, {{}, R"({"id":"b","v":2})"}});
+  Connector sink = StartSink("merger-library=" EXAMPLE_MERGER "\nmerger-argument=locked");
+  ASSERT_TRUE(AwaitCommitted(sink, 2));
+  EXPECT_EQ(db_.Body("a")["v"], "locked");
+  EXPECT_EQ(db_.Body("b")["v"], 2);
+  EXPECT_THAT(sink.Get("/metrics").body, AllOf(HasSubstr("\ncouchdb_agent_documents_total{"),
+                                               HasSubstr("\ncouchsync_kafka_errors_total ")));
+}
+
+TEST_F(SinkTest, RefusesAMergerLibraryThatItCannotUse) {
+  const auto complaint = [&](const std::string& keys, const std::vector<std::string>& flags) {
+    const ProcessResult result = StartSink(keys, flags).process().Wait();
+    EXPECT_EQ(result.exit_code, 2) << result;
+    return result.err;
+  };
+  const std::string library = "merger-library=" EXAMPLE_MERGER;
+  const Agent agent;
+  EXPECT_THAT(complaint(library, {"--agent", agent.address()}), HasSubstr("with --agent"));
+  EXPECT_THAT(complaint(library + "\nmerger=latest-wins", {}), HasSubstr("both set"));
+  EXPECT_THAT(complaint("merger-library=absent.so", {}), HasSubstr("./absent.so"));
+}
+
+TEST_F(SinkTest, TheMergerNoneLeavesConflictingRevisionsAlone) {
+  db_.PutConflict("a", {{"v", 1}}, '1');
+  db_.PutConflict("a", {{"v", 2}}, '2');
+  kafka_.Produce(topic_, {{{}, R"({"id":"a","v":3})"}});
+  Connector sink = StartSink("merger=none");
+  ASSERT_TRUE(AwaitCommitted(sink, 1));
+  EXPECT_EQ(db_.Body("a")["v"], 3);
+  EXPECT_EQ(db_.Get("a")["_conflicts"].size(), 1);
 }
 
 TEST_F(SinkTest, CommitsOnlyWhatCouchDbStoredAndKeepsItsPlaceWhileItWaits) {

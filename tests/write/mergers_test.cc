@@ -121,7 +121,7 @@ TEST_F(Merging, ACallerCanOnlyNameWhatTheOperatorLoaded) {
   EXPECT_THAT(Find("./libexample_merger.so"), FailsWith(kInvalid, "example, latest-wins"));
   EXPECT_THAT(Find("newest-by-field"), FailsWith(kInvalid, "mergerArgument"));
   EXPECT_THAT(mergers_.Load("zlib", "libz.so.1"), FailsWith(kInvalid, "couchdb_agent_merge_v1"));
-  EXPECT_THAT(mergers_.Load("none", "/no/such.so"), FailsWith(kInvalid, "/no/such.so"));
+  EXPECT_THAT(mergers_.Load("absent", "/no/such.so"), FailsWith(kInvalid, "/no/such.so"));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_join.h"
 #include "client/cli/connection_flags.h"
 #include "client/cli/progress.h"
 #include "tests/cli/fixture.h"
@@ -122,6 +123,25 @@ TEST(ProgressTest, TheRateAndTheTimeLeftIgnoreResumedRows) {
   EXPECT_EQ(DescribeProgress("Loading", 50'000, 40'000, 200'000, elapsed),
             "Loading [#####               ]  25%  50,000 rows  1,000/s  2:30 left");
   EXPECT_EQ(DescribeProgress("Loading", 50, 0, 0, elapsed), "Loading  50 rows  5/s");
+}
+
+using TerminalTest = CommandTest;
+
+TEST_F(TerminalTest, TheProgressBarIsDrawnAndThenErased) {
+  const Gate gate;
+  proxy_.Inject("_bulk_docs", Fault::Hold(gate), FaultProxy::kAlways);
+  environment_["TERM"] = "xterm";
+  const Arguments load = Couchsync(With("load", folder_.Write("input", Rows(10)), {}));
+  Process terminal({"script", "-qec", "'" + absl::StrJoin(load, "' '") + "'", "/dev/null"},
+                   Options());
+  const bool drawn =
+      WaitUntil([&] { return terminal.Out().find("\rLoading [") != std::string::npos; });
+  gate.Open();
+  const ProcessResult result = terminal.Wait();
+  ASSERT_TRUE(drawn) << result;
+  EXPECT_THAT(result, Exits(0));
+  EXPECT_THAT(result.out.substr(result.out.rfind("\rLoading [")), HasSubstr("\r\033[K"));
+  EXPECT_EQ(db_.Ids().size(), 10);
 }
 
 TEST_F(ConnectionTest, TheAgentIsVerifiedAndShownAClientCertificate) {

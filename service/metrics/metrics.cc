@@ -241,7 +241,8 @@ Metrics::Metrics(int64_t budget_bytes) {
   Gauges(registry_, "build_info", "Always 1; the label names the running release.")
       .Add({{"version", METRICS_BUILD_VERSION}})
       .Set(1);
-  Gauges(registry_, "budget_bytes", "The queued bytes at which the agent stops reading.")
+  Gauges(registry_, "budget_bytes",
+         "The memory budget. A pipeline may queue three quarters of what the others leave free.")
       .Add({})
       .Set(budget_bytes);
 }

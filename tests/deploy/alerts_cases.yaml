@@ -12,6 +12,19 @@ tests:
         eval_time: 10m
         exp_samples:
           - {labels: '{instance="bad"}', value: 1}
+  - name: "CouchDBAgentDown: the last target has gone"
+    interval: 1m
+    input_series:
+      - {series: 'up{job="couchdb-agent", instance="gone"}', values: 1 1 stale}
+    alert_rule_test:
+      - {alertname: CouchDBAgentDown, eval_time: 4m}
+      - alertname: CouchDBAgentDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {job: couchdb-agent, severity: critical}
+            exp_annotations:
+              summary: couchdb-agent does not answer scrapes.
+              runbook_url: docs/monitoring.md#couchdbagentdown
   - name: "CouchDBAgentStalled: a slow batch is no stall"
     interval: 1m
     input_series:
@@ -88,6 +101,16 @@ tests:
       - {series: 'couchdb_agent_queued_bytes{instance="bad", pipeline="b"}', values: 45x35}
       - {series: 'couchdb_agent_budget_bytes{instance="good"}', values: 100x35}
       - {series: 'couchdb_agent_queued_bytes{instance="good", pipeline="a"}', values: 50x35}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="CouchDBAgentBudgetFull", alertstate="firing"})
+        eval_time: 35m
+        exp_samples:
+          - {labels: '{instance="bad"}', value: 1}
+  - name: "CouchDBAgentBudgetFull: one pipeline that has filled its share"
+    interval: 1m
+    input_series:
+      - {series: 'couchdb_agent_budget_bytes{instance="bad"}', values: 100x35}
+      - {series: 'couchdb_agent_queued_bytes{instance="bad", pipeline="a"}', values: 75x35}
     promql_expr_test:
       - expr: count by (instance) (ALERTS{alertname="CouchDBAgentBudgetFull", alertstate="firing"})
         eval_time: 35m

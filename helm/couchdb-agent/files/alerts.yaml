@@ -2,11 +2,11 @@ groups:
   - name: couchdb-agent
     rules:
       - alert: CouchDBAgentDown
-        expr: up{job="couchdb-agent"} == 0
+        expr: up{job="couchdb-agent"} == 0 or absent(up{job="couchdb-agent"})
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} does not answer scrapes."
+          summary: "{{ or $labels.instance $labels.job }} does not answer scrapes."
           runbook_url: docs/monitoring.md#couchdbagentdown
       - alert: CouchDBAgentStalled
         expr: couchdb_agent_oldest_batch_age_seconds > 120
@@ -59,9 +59,10 @@ groups:
           summary: "CouchDB stores documents of {{ $labels.database }} on too few nodes."
           runbook_url: docs/monitoring.md#couchdbagentbelowquorum
       - alert: CouchDBAgentBudgetFull
+        # One pipeline alone is held back at three quarters.
         expr: |
           sum by (instance) (avg_over_time(couchdb_agent_queued_bytes[5m]))
-            / sum by (instance) (couchdb_agent_budget_bytes) > 0.8
+            / sum by (instance) (couchdb_agent_budget_bytes) > 0.7
         for: 30m
         labels: {severity: info}
         annotations:

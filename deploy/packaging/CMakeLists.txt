@@ -12,6 +12,15 @@ install(FILES couchdb-agent.service DESTINATION lib/systemd/system)
 install(DIRECTORY "${source}/proto/couchdb" DESTINATION "${data_dir}/proto")
 install(DIRECTORY "${source}/helm/couchdb-agent/files/" DESTINATION "${data_dir}/monitoring")
 install(DIRECTORY "${source}/docs" TYPE DOC)
+# What the manual links to, at the same paths as in the source.
+foreach(folder deploy/examples helm/couchdb-agent proto/couchdb)
+  install(DIRECTORY "${source}/${folder}/" DESTINATION "${CMAKE_INSTALL_DOCDIR}/${folder}"
+    PATTERN node_modules EXCLUDE PATTERN build EXCLUDE)
+endforeach()
+foreach(file deploy/scripts/setup.sh service/write/couchdb_agent_merger.h)
+  cmake_path(GET file PARENT_PATH folder)
+  install(FILES "${source}/${file}" DESTINATION "${CMAKE_INSTALL_DOCDIR}/${folder}")
+endforeach()
 install(FILES "${source}/service/write/couchdb_agent_merger.h" TYPE INCLUDE)
 
 # The client library, as couchdb-agent::client, with the protocol libraries that it links.

@@ -45,8 +45,8 @@ logged_address() {
 
 # Starts a CouchDB, and exports COUCHDB_URL, COUCHDB_USER and COUCHDB_PASSWORD for it.
 start_couchdb() {
-  # A user's own settings for couchsync must not lead it to another server.
-  unset "${!COUCHSYNC_@}" COUCHDB_AGENT COUCHDB_AGENT_TOKEN
+  # A user's own token is meant for another agent.
+  unset COUCHDB_AGENT_TOKEN
   export COUCHDB_USER=admin COUCHDB_PASSWORD=$SRANDOM$SRANDOM COUCHDB_URL
   export no_proxy=127.0.0.1,localhost
   start couchdb "$scripts/run-couchdb" "$scratch/couchdb" 0

@@ -49,6 +49,9 @@ apt_has() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == ins
 
 conda_has() { compgen -G "$COUCHDB_AGENT_TOOLS/conda-meta/${1%%=*}-[0-9]*.json" >/dev/null; }
 
+# Debian's prometheus brings promtool, but one from elsewhere may not.
+path_has() { have "$1" && { [[ $1 != prometheus ]] || have promtool; }; }
+
 # Prints the first usable way to reach conda-forge.
 conda_installer() {
   if have micromamba; then
@@ -67,15 +70,17 @@ conda_installer() {
 }
 
 install_with_apt() {
-  local command="apt-get update -qq"
+  local command="apt-get update -qq" as_root=()
   if (($# > 0)); then
     command+=" && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $*"
   fi
-  if ((EUID == 0)); then
-    sh -c "$command" || die "apt-get failed; its message is above."
-  elif ! { have sudo && sudo sh -c "$command"; }; then
-    die "This step needs root. Ask an administrator to run it, then run this again:" "  $command"
+  if ((EUID != 0)); then
+    if ! { have sudo && sudo true >/dev/null; }; then
+      die "This step needs root. Ask an administrator to run it, then run this again:" "  $command"
+    fi
+    as_root=(sudo)
   fi
+  "${as_root[@]}" sh -c "$command" || die "apt-get failed; its message is above."
 }
 
 install_with_conda() {
@@ -112,7 +117,7 @@ set_up() {
   if ! have npm; then conda_packages[tests]+=" nodejs=22"; fi
   mapfile -t from_apt < <(missing apt_packages apt_has "$@")
   mapfile -t from_conda < <(missing conda_packages conda_has "$@")
-  mapfile -t unpacked < <(missing unpacked_packages have "$@")
+  mapfile -t unpacked < <(missing unpacked_packages path_has "$@")
 
   if ((${#from_conda[@]})); then
     installer=$(conda_installer) || exit

@@ -15,6 +15,11 @@ expect "the package names the libraries that it needs" 1 \
 cmake --install "$build_folder" --prefix "$scratch/installed" >/dev/null
 expect "cmake --install gives the same files" "$(files_in "$prefix")" "$(files_in installed)"
 
+manual=$prefix/share/doc/couchdb-agent/docs
+expect "the manual's links to other folders lead somewhere" "" "$(
+  grep -ohP '\]\(\K\.\./[^)#]+' "$manual"/*.md |
+    while read -r link; do [[ -e $manual/$link ]] || echo "$link"; done)"
+
 start_couchdb
 jq -n --argjson port "${COUCHDB_URL##*:}" '{couchdb: {hostCredentials:
   {host: "127.0.0.1", port: $port, username: env.COUCHDB_USER, password: env.COUCHDB_PASSWORD}}}' \
@@ -23,7 +28,7 @@ start_agent "$prefix/bin/couchdb-agent" --config agent.json
 "$prefix/bin/couchsync" load "$sample" --db plants --key sku --agent "$agent"
 expect_sample plants
 
-cp -r "$root/deploy/examples/cpp-hub" .
+cp -r "$manual/../deploy/examples/cpp-hub" .
 cmake -S cpp-hub -B cpp-hub/build -G Ninja "-DCMAKE_PREFIX_PATH=$prefix;/usr" --log-level=WARNING
 cmake --build cpp-hub/build
 cpp-hub/build/hub "$agent"

@@ -40,3 +40,11 @@ expect_failure "install -qq --no-install-recommends libexample-dev" \
   lacking_a_package 'sudo() { false; }'
 expect "sudo is used where it works" "sudo sh -c apt-get update" \
   "$(lacking_a_package 'sudo() { echo "sudo $*"; }' | cut -d ' ' -f 1-5)"
+expect_failure "apt-get failed" lacking_a_package 'sudo() { [[ $1 == true ]]; }'
+
+to_unpack() { PATH=$scratch/bin missing unpacked_packages path_has tests; }
+pretend nginx :
+pretend prometheus :
+expect "Prometheus is unpacked for its promtool" prometheus "$(to_unpack)"
+pretend promtool :
+expect "programs that are there are used" "" "$(to_unpack)"

@@ -51,5 +51,5 @@ set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-  "libgrpc++-dev, libprotobuf-dev, protobuf-compiler-grpc")
+  "libfmt-dev, libgrpc++-dev, libprotobuf-dev, libsimdjson-dev, protobuf-compiler-grpc")
 include(CPack)

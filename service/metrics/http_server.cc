@@ -2,12 +2,13 @@
 
 #include <civetweb.h>
 
+#include <charconv>
 #include <chrono>
+#include <cstdint>
 #include <string_view>
 #include <thread>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "fmt/core.h"
 #include "proto/support/error.h"
 
@@ -43,7 +44,10 @@ int Answer(mg_connection* connection) {
 // CivetWeb also takes a bare port (every interface), lists, and letters that ask for TLS.
 bool IsOneHostAndPort(std::string_view address) {
   const size_t colon = address.rfind(':');
-  return colon != std::string_view::npos && colon > 0 && absl::ascii_isdigit(address.back()) &&
+  if (colon == std::string_view::npos || colon == 0) return false;
+  uint16_t port = 0;
+  const auto [end, error] = std::from_chars(address.begin() + colon + 1, address.end(), port);
+  return error == std::errc() && end == address.end() &&
          address.find(',') == std::string_view::npos;
 }
 

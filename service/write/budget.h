@@ -8,8 +8,6 @@
 
 namespace couchdb_agent::write {
 
-inline constexpr size_t kDefaultBudgetBytes = size_t{96} << 20;
-
 // The one bound on the rows that a process holds. Thread-safe.
 //
 // A pipeline may fill three quarters of what the others leave free, so one whose server has stalled

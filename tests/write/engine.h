@@ -116,8 +116,8 @@ class EngineTest : public testing::Test {
 
   const test::Database db_ = test::CouchDb::Shared().Create("q=2");
   test::FaultProxy proxy_{test::CouchDb::Shared().port()};
-  metrics::Metrics metrics_{kDefaultBudgetBytes};
-  Budget budget_{kDefaultBudgetBytes};
+  metrics::Metrics metrics_{1 << 26};
+  Budget budget_{1 << 26};
   Memory memory_{1 << 20};
   base::ThreadPool cpu_{2};
   base::ThreadPool blocking_{8};

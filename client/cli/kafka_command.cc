@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "client/cli/console.h"
 #include "client/kafka/sink.h"
 #include "client/kafka/source.h"
@@ -54,7 +55,9 @@ struct Connector {
 void MergeConnection(const kafka::CommonConfig& file, ConnectionFlags& flags) {
   // The rest of that URL, such as its login, is meant for another server.
   if (file.settings.contains("host")) flags.inherited_url.clear();
-  for (const auto& [name, value] : file.settings) flags.file_settings.push_back(name + "=" + value);
+  for (const auto& [name, value] : file.settings) {
+    flags.file_settings.push_back(absl::StrCat(name, "=", value));
+  }
   flags.file_user = file.username;
   flags.file_password = file.password;
   if (flags.ca_file.empty()) flags.ca_file = file.truststore_path;

@@ -114,7 +114,7 @@ test::Database Lab::Seed(const Nodes& nodes, const Job& job) {
   test::Database seed = nodes.front()->Create("q=8");
   const Job fill{.table = job.table, .edits = FirstKeys(job.existing, 0)};
   Recipe(fill).Run({UrlWithLogin(*nodes.front()) + "/" + seed.name()});
-  if (nodes.size() > 1) cluster_->AwaitSettled(seed.name());
+  if (nodes.size() > 1) AwaitSettled(seed.name());
   return seed;
 }
 
@@ -145,6 +145,8 @@ double Stage::FileBytes() const {
 
 void Stage::Check(const Job& job) const {
   for (int entity = 0; entity < job.entities; ++entity) {
+    // One copy answers `_all_docs`, and the third may still be writing what a quorum has confirmed.
+    if (nodes_.size() > 1) lab_.AwaitSettled(database(entity).name());
     const auto expected = ExpectedIn(job, entity);
     const size_t stride =
         lab_.check_every_body() ? 1 : expected.size() * job.entities / kSampledBodies + 1;

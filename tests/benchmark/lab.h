@@ -24,6 +24,7 @@ class Lab {
 
   Nodes Server();
   Nodes Cluster();
+  void AwaitSettled(const std::string& database) const { cluster_->AwaitSettled(database); }
 
   // A new database with q=8 that holds the job's existing documents. They are written once, and
   // each call copies the shard files, so every run starts from the same bytes.

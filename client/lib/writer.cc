@@ -121,7 +121,8 @@ class Writer::Impl {
 
   struct Queued {
     grpc::Slice bytes;
-    bool sent_before = false;
+    // How often it went to an agent that may have applied it.
+    int sends = 0;
   };
 
   // Returns the failure that ends the writer.
@@ -155,7 +156,7 @@ class Writer::Impl {
     if (Await(events, stream.get())) {
       UseStream(stream.get());
       failure = ReadResults(*stream, events);
-      UseStream(nullptr);
+      LeaveStream(failure);
     }
     if (!failure.ok()) call.context().TryCancel();
 
@@ -232,12 +233,19 @@ class Writer::Impl {
     SendNext();
   }
 
+  // An agent without the pipeline has applied neither the batch that it answered so nor later ones.
+  void LeaveStream(const absl::Status& failure) {
+    const std::lock_guard lock(mutex_);
+    stream_ = nullptr;
+    if (!couchdb_agent::HasCode(failure, v1::ERROR_CODE_NOT_CONFIGURED)) return;
+    for (size_t i = 0; i < sent_; ++i) --window_[i].sends;
+  }
+
   // Needs `mutex_`.
   void SendNext() {
     if (stream_ == nullptr || writing_ || sent_ == window_.size()) return;
     Queued& batch = window_[sent_++];
-    const grpc::Slice parts[] = {batch.bytes, batch.sent_before ? replay_trailer_ : trailer_};
-    batch.sent_before = true;
+    const grpc::Slice parts[] = {batch.bytes, batch.sends++ > 0 ? replay_trailer_ : trailer_};
     grpc::WriteOptions options;
     // Another write follows at once, so small batches may share a packet.
     if (sent_ < window_.size()) options.set_buffer_hint();

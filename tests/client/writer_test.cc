@@ -106,6 +106,22 @@ TEST_F(WriterTest, OnlyABatchThatWasSentBeforeIsMarkedAsAReplay) {
   EXPECT_EQ(results_.at(1).refused_size(), 1);
 }
 
+TEST_F(WriterTest, ADuplicateIsRefusedByAnAgentThatHadToBeConfiguredFirst) {
+  db_.PutAll({{"a", {{"v", 0}}}});
+  ASSERT_OK_AND_ASSIGN(const auto pipeline, Open());
+  RestartAgent();
+  // Once the channel has found the new agent, no batch can be lost on the way to the old one.
+  ASSERT_TRUE(WaitUntil([&] {
+    return couchdb_agent::HasCode(pipeline->TestConnection().status(),
+                                  v1::ERROR_CODE_NOT_CONFIGURED);
+  }));
+  Writer writer(*pipeline, Collect());
+  ASSERT_OK(
+      writer.Write(BatchOf(db_.name(), {Insert(R"({"id":"a"})")}, "continue_on_refusal: true")));
+  ASSERT_OK(writer.Flush());
+  EXPECT_EQ(results_.at(0).refused_size(), 1);
+}
+
 TEST_F(WriterTest, AnAgentThatRestartedWhileIdleIsConfiguredAgain) {
   ASSERT_OK_AND_ASSIGN(const auto pipeline, Open());
   const Database added = CouchDb::Shared().Unique();

@@ -48,7 +48,10 @@ void Document::Start() {
   if (!remembered_ && first.action != mapping::Action::kDelete) {
     optimistic_ = !OnlyCreates(first) && first.batch->options.snapshot &&
                   database_->optimism == Optimism::kOn;
-    if (optimistic_ || OnlyCreates(first)) return Guess({}, /*confirmed=*/false);
+    // If the reply to a collapsed insert were lost, a document that equals the result would not
+    // show whether the insert had met a duplicate.
+    const bool lone_insert = OnlyCreates(first) && rows_.size() == 1;
+    if (optimistic_ || lone_insert) return Guess({}, /*confirmed=*/false);
   }
   // With several copies, the one that answers `_revs_diff` may be behind. It can confirm what the
   // agent wrote last, but it cannot show that there is no conflicting revision left to delete.

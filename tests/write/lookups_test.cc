@@ -59,6 +59,16 @@ TEST_F(Lookups, AHintThatADocumentIsMissingNeverEndsADelete) {
   EXPECT_TRUE(db_.All().empty());
 }
 
+TEST_F(Lookups, ADuplicateIsRefusedThoughALostWriteWouldHaveLeftTheSameDocument) {
+  db_.Put("a", {{"v", 0}});
+  proxy_.Inject("_bulk_docs", test::Fault::DropReply());
+  const auto result = Open().Write(
+      {ChangeOf(Action::kInsert, "a", {{"v", 1}}), ChangeOf(Action::kPut, "a", {{"v", 0}})},
+      {.continue_on_refusal = true});
+  ASSERT_EQ(result.refused_size(), 1);
+  EXPECT_EQ(result.refused(0).index(), 0);
+}
+
 TEST_F(Lookups, AWrongGuessCostsNoConflictRetry) {
   Start("conflict_retries: 0");
   db_.Put("a", {{"v", 0}});

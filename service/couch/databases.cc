@@ -12,6 +12,7 @@
 #include "proto/support/status_macros.h"
 #include "service/base/mutex.h"
 #include "service/couch/json_call.h"
+#include "service/couch/membership.h"
 #include "service/mapping/json.h"
 
 namespace couchdb_agent::couch {
@@ -78,6 +79,40 @@ absl::StatusOr<bool> ReallyExists(Client& client, std::string_view database) {
   if (HasCode(status, v1::ERROR_CODE_DATABASE_NOT_FOUND)) return false;
   RETURN_IF_ERROR(status);
   return true;
+}
+
+// False if CouchDB says that the name is taken.
+absl::StatusOr<bool> PutDatabase(Client& client, std::string_view database,
+                                 const DatabaseShape& shape) {
+  const auto read = [](element reply) { reply["ok"].get_bool().value(); };
+  const Outcome put =
+      CallForJson(client, {.method = Method::kPut, .path = CreatePath(database, shape)}, read);
+  if (put.status.ok() || put.uncertain) RecentCreations::OfProcess().Add(database);
+  if (put.status.ok()) return true;
+  // A member may not create a database, even one that exists.
+  if (HasCode(put.status, v1::ERROR_CODE_PERMISSION_DENIED) &&
+      DescribeDatabase(client, database).ok()) {
+    return false;
+  }
+  // Two creations at once give one of them 409. With `nodedown`, 412 was already retried.
+  if (put.http_status == 409 ||
+      (put.http_status == 412 && !HasCode(put.status, v1::ERROR_CODE_SERVER_ERROR))) {
+    return false;
+  }
+  return put.status;
+}
+
+absl::Status CannotCreate(std::string_view database, Presence presence) {
+  if (presence == Presence::kTooFewNodes) {
+    return MakeError(v1::ERROR_CODE_SERVER_ERROR,
+                     fmt::format("{} was not created, since too few of the cluster's nodes answer "
+                                 "to show that it does not exist",
+                                 database),
+                     "Bring back more than half of the nodes that GET /_membership lists.");
+  }
+  return MakeError(
+      v1::ERROR_CODE_SERVER_ERROR,
+      fmt::format("CouchDB keeps saying that {} exists, but does not have it", database));
 }
 
 absl::StatusOr<std::string> ReadSecurity(Client& client, std::string_view database) {
@@ -154,31 +189,18 @@ std::string CreateStatement(std::string_view database, const DatabaseShape& shap
 
 absl::StatusOr<bool> CreateDatabase(Client& client, std::string_view database,
                                     const DatabaseShape& shape) {
-  RecentCreations& recent = RecentCreations::OfProcess();
-  const auto read = [](element reply) { reply["ok"].get_bool().value(); };
-  for (int round = 1; round <= kMaxRounds; ++round) {
-    client.Sleep(recent.TimeUntilSafe(database));
-    const Outcome put =
-        CallForJson(client, {.method = Method::kPut, .path = CreatePath(database, shape)}, read);
-    if (put.status.ok() || put.uncertain) recent.Add(database);
-    if (put.status.ok()) return true;
-    // A member may not create a database, even one that exists.
-    if (HasCode(put.status, v1::ERROR_CODE_PERMISSION_DENIED) &&
-        DescribeDatabase(client, database).ok()) {
-      return false;
+  for (int round = 1;; ++round) {
+    client.Sleep(RecentCreations::OfProcess().TimeUntilSafe(database));
+    ASSIGN_OR_RETURN(const Presence presence, AskEveryNode(client, database));
+    if (presence == Presence::kAbsent) {
+      ASSIGN_OR_RETURN(const bool created, PutDatabase(client, database, shape));
+      if (created) return true;
     }
-    // Two creations at once give one of them 409. With `nodedown`, 412 was already retried.
-    const bool taken =
-        put.http_status == 409 ||
-        (put.http_status == 412 && !HasCode(put.status, v1::ERROR_CODE_SERVER_ERROR));
-    if (!taken) return put.status;
     ASSIGN_OR_RETURN(const bool exists, ReallyExists(client, database));
     if (exists) return false;
+    if (round == kMaxRounds) return CannotCreate(database, presence);
     client.Sleep(Backoff(round));
   }
-  return MakeError(
-      v1::ERROR_CODE_SERVER_ERROR,
-      fmt::format("CouchDB keeps saying that {} exists, but does not have it", database));
 }
 
 absl::StatusOr<int64_t> RecreateDatabase(Client& client, std::string_view database) {

@@ -37,7 +37,8 @@ absl::StatusOr<DatabaseInfo> DescribeDatabase(Client& client, std::string_view d
 // The request that creates the database, as JSON.
 std::string CreateStatement(std::string_view database, const DatabaseShape& shape);
 
-// Returns once the database exists: true if this call created it.
+// Returns once the database exists: true if this call created it. On a cluster, it creates none
+// that another node has, or may have.
 absl::StatusOr<bool> CreateDatabase(Client& client, std::string_view database,
                                     const DatabaseShape& shape);
 

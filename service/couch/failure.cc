@@ -89,7 +89,7 @@ Verdict JudgeStatus(int status, const Complaint& complaint, const Identity& iden
                     "wherever it is used, and wait five minutes."
                   : ""};
     case 404:
-      return {v1::ERROR_CODE_DATABASE_NOT_FOUND};
+      return {v1::ERROR_CODE_DATABASE_NOT_FOUND, Recovery::kSecondOpinion};
     case 409:
       return {v1::ERROR_CODE_DOCUMENT_CONFLICT};
     case 413:

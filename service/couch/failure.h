@@ -16,6 +16,8 @@ enum class Recovery {
   kOtherNode,
   // Another node, or this one after a while.
   kRetry,
+  // Another node, if this one is behind and the others know better.
+  kSecondOpinion,
   // The same node, at a lower rate.
   kSlowDown,
 };

@@ -107,19 +107,16 @@ Failure Operation::Read(Reply& reply) {
 
 void Operation::Recover(Failure failure, absl::Duration retry_after) {
   const Recovery recovery = failure.recovery;
-  if (recovery == Recovery::kNone) return Finish(failure);
+  const bool denied = recovery == Recovery::kSecondOpinion;
+  if (recovery == Recovery::kNone || (denied && request_.fail_fast)) return Finish(failure);
   const absl::Time now = cluster_->transport->Now();
-  first_failure_ = first_failure_.value_or(now);
+  if (!denied) first_failure_ = first_failure_.value_or(now);
   failures_.push_back(std::move(failure));
+  if (const Failure* denial = StandingDenial()) return Finish(*denial);
 
   const size_t nodes = cluster_->nodes.size();
   if (recovery != Recovery::kSlowDown && nodes > 1) {
-    const size_t next = (node_ + 1) % nodes;
-    if (size_t failed = node_; cluster_->current_node.compare_exchange_strong(failed, next)) {
-      cluster_->metrics->FailedOver();
-      spdlog::warn("CouchDB node {} failed; moving to {}", cluster_->nodes[node_].name(),
-                   cluster_->nodes[next].name());
-    }
+    if (!denied) FailOver();
     if (failures_.size() < nodes) return Queue();
   }
 
@@ -133,6 +130,29 @@ void Operation::Recover(Failure failure, absl::Duration retry_after) {
       failures_, [](const Failure& each) { return each.recovery == Recovery::kOtherNode; });
   if (hopeless || left <= absl::ZeroDuration() || retry_after > left) return Finish(Summary());
   Wait(std::min(std::max(retry_after, absl::ZeroDuration()) + Backoff(rounds_), left));
+}
+
+void Operation::FailOver() {
+  const size_t next = (node_ + 1) % cluster_->nodes.size();
+  if (size_t failed = node_; cluster_->current_node.compare_exchange_strong(failed, next)) {
+    cluster_->metrics->FailedOver();
+    spdlog::warn("CouchDB node {} failed; moving to {}", cluster_->nodes[node_].name(),
+                 cluster_->nodes[next].name());
+  }
+}
+
+// A node that was down when a database was created answers 404 until it has caught up, and until
+// then the others can fail on its copies. So a 404 stands once most nodes give it, or when all were
+// asked and no more of them gave another answer.
+const Failure* Operation::StandingDenial() const {
+  const auto denial = std::ranges::find(failures_, Recovery::kSecondOpinion, &Failure::recovery);
+  if (denial == failures_.end()) return nullptr;
+  const size_t denials =
+      std::ranges::count(failures_, Recovery::kSecondOpinion, &Failure::recovery);
+  const size_t answers = failures_.size() - std::ranges::count(failures_, 0, &Failure::http_status);
+  const size_t nodes = cluster_->nodes.size();
+  const bool stands = 2 * denials > nodes || (failures_.size() == nodes && 2 * denials >= answers);
+  return stands ? &*denial : nullptr;
 }
 
 // Counts the time down rather than reading the clock, since timers fire early at shutdown.

@@ -50,6 +50,8 @@ class Operation : public std::enable_shared_from_this<Operation> {
   void Answered(Response response, const Identity& identity);
   Failure Read(Reply& reply);
   void Recover(Failure failure, absl::Duration retry_after);
+  void FailOver();
+  const Failure* StandingDenial() const;
   void Wait(absl::Duration left);
   Failure Summary() const;
   void Finish(const Failure& failure);

@@ -1,5 +1,8 @@
 // Writes to a real cluster whose copies disagree.
 
+#include <future>
+
+#include "service/couch/databases.h"
 #include "service/couch/shards.h"
 #include "tests/couch/fixture.h"
 #include "tests/faults/scene.h"
@@ -105,6 +108,11 @@ class ClusterOutage : public couch::ClientTest {
     ExpectEveryDatabaseSettlesAsExpected();
   }
 
+  Json ShardMap(int node, const std::string& database) {
+    return cluster_.node(node).Open("_node").Call("GET",
+                                                  "/_local/_dbs/" + database + "?conflicts=true");
+  }
+
   Cluster cluster_;
   Agent agent_;
   std::map<std::string, Documents> expected_;
@@ -117,6 +125,44 @@ TEST_F(ClusterOutage, NewAgentWritesCorrectlyThroughANodeThatIsBehind) {
 
 TEST_F(ClusterOutage, RunningAgentWritesCorrectlyBesideANodeThatIsBehind) {
   TellStories(/*victim=*/2, /*agent_restarts=*/false);
+}
+
+TEST_F(ClusterOutage, NodeThatMissedACreationDoesNotGetToCreateTheDatabaseAgain) {
+  cluster_.SetCatchingUp(false);
+  cluster_.node(0).Kill();
+  Apply("missed", Step::kInsert);
+  const Json map = ShardMap(1, "missed");
+  cluster_.node(0).Start();
+  cluster_.AwaitConnected();
+  ASSERT_FALSE(cluster_.node(0).Open("missed").Exists());
+
+  // With the other nodes' addresses, their word counts.
+  EXPECT_OK(couch::DescribeDatabase(*ClientFor(cluster_.credentials()), "missed").status());
+
+  // With that node's alone, creating waits for it to catch up.
+  FaultProxy stale(cluster_.node(0).port());
+  const auto client = ClientFor(stale.credentials());
+  auto created =
+      std::async(std::launch::async, [&] { return couch::CreateDatabase(*client, "missed", {}); });
+  EXPECT_TRUE(WaitUntil([&] { return stale.Count("_all_dbs") >= 2; }));
+  cluster_.SetCatchingUp(true);
+  EXPECT_THAT(created.get(), IsOkAndHolds(false));
+  EXPECT_EQ(stale.Count("PUT"), 0);
+  EXPECT_EQ(ShardMap(0, "missed"), map);
+  ExpectEveryDatabaseSettlesAsExpected();
+}
+
+TEST_F(ClusterOutage, LastNodeCreatesNoDatabaseUntilAnotherIsBack) {
+  cluster_.node(1).Kill();
+  cluster_.node(2).Kill();
+  FaultProxy last(cluster_.node(0).port());
+  const auto client = ClientFor(last.credentials());
+  auto created =
+      std::async(std::launch::async, [&] { return couch::CreateDatabase(*client, "new", {}); });
+  EXPECT_TRUE(WaitUntil([&] { return last.Count("_membership") >= 2; }));
+  EXPECT_EQ(last.Count("PUT"), 0);
+  cluster_.node(1).Start();
+  EXPECT_THAT(created.get(), IsOkAndHolds(true));
 }
 
 TEST_F(ClusterOutage, WriteToTheLastNodeIsCountedAsBelowQuorum) {

@@ -175,12 +175,18 @@ void Cluster::SetCatchingUp(bool on) {
 
 void Cluster::AwaitSettled(const std::string& database) const {
   AwaitConnected();
+  Json differences;
   const bool settled = WaitUntil([&] {
     const Json first = LocalLeaves(*nodes_[0], database);
-    return !first.is_null() && first == LocalLeaves(*nodes_[1], database) &&
-           first == LocalLeaves(*nodes_[2], database);
+    differences = Json::diff(first, LocalLeaves(*nodes_[1], database));
+    if (differences.empty()) differences = Json::diff(first, LocalLeaves(*nodes_[2], database));
+    return !first.is_null() && differences.empty();
   });
-  if (!settled) throw std::runtime_error("the copies of " + database + " still differ");
+  if (settled) return;
+  const HttpReply map =
+      nodes_[0]->Request("GET", "/_node/_local/_dbs/" + database + "?conflicts=true");
+  throw std::runtime_error(fmt::format("the copies of {} still differ: {:.2000}\nshard map: {}",
+                                       database, differences.dump(), map.body));
 }
 
 }  // namespace couchdb_agent::test

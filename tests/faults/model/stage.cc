@@ -72,7 +72,8 @@ Documents Stage::Settled(const std::string& database) {
 std::optional<HttpReply> Stage::Read(const std::string& path) const {
   for (const CouchDb* node : nodes_) {
     HttpReply reply = node->Request("GET", path);
-    if (reply.ok() || reply.status == 404) return reply;
+    const bool denies_database = reply.body.find("Database does not exist") != std::string::npos;
+    if (reply.ok() || (reply.status == 404 && !(cluster_ && denies_database))) return reply;
   }
   return std::nullopt;
 }

@@ -42,7 +42,8 @@ class Stage {
   // The database once its copies agree, read directly. Not during an outage.
   Documents Settled(const std::string& database);
 
-  // A direct read through the first node that answers; none if none does. Any thread may call it.
+  // A direct read through the first node that answers and knows the database, which a returning one
+  // may not; none if none does. Any thread may call it.
   std::optional<HttpReply> Read(const std::string& path) const;
 
   // The faults and outages so far, and whether every kind that can happen has.

@@ -5,4 +5,4 @@ target_compile_definitions(couchsync_cli PRIVATE COUCHSYNC_VERSION="${PROJECT_VE
 
 add_executable(couchsync main.cc)
 use_project_options(couchsync)
-target_link_libraries(couchsync PRIVATE couchsync_cli)
+target_link_libraries(couchsync PRIVATE agent_allocator couchsync_cli)

@@ -13,7 +13,8 @@ export PATH=$PATH:/usr/sbin:$COUCHDB_AGENT_TOOLS/bin
 declare -A apt_packages=(
   [build]="g++ cmake ninja-build ccache pkg-config grpc-proto protobuf-compiler
     protobuf-compiler-grpc libabsl-dev libcivetweb-dev libcli11-dev libcsv-dev libcurl4-openssl-dev
-    libfmt-dev libgrpc++-dev libisal-dev libprotobuf-dev librdkafka-dev libsimdjson-dev
+    libfmt-dev libgrpc++-dev libisal-dev libjemalloc-dev libprotobuf-dev librdkafka-dev
+    libsimdjson-dev
     libspdlog-dev libssl-dev prometheus-cpp-dev zlib1g-dev"
   [demo]="ca-certificates curl jq"
   [package]="dpkg-dev file"

@@ -21,4 +21,4 @@ add_module(agent_rpc
 add_executable(couchdb-agent main.cc)
 use_project_options(couchdb-agent)
 target_compile_definitions(couchdb-agent PRIVATE AGENT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(couchdb-agent PRIVATE agent_rpc CLI11::CLI11)
+target_link_libraries(couchdb-agent PRIVATE agent_allocator agent_rpc CLI11::CLI11)

@@ -1,4 +1,3 @@
-#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include <CLI/CLI.hpp>
@@ -60,14 +59,6 @@ void AddFlag(const FieldDescriptor* field, CLI::App& app, Overrides& overrides) 
   }
 }
 
-// By default glibc gives each thread a heap of its own, and each keeps what the others free; and it
-// comes to hold large blocks there too, in place of returning them.
-void KeepHeapSmall() {
-  mallopt(M_ARENA_MAX, 2);
-  mallopt(M_MMAP_THRESHOLD, 2 << 20);
-  mallopt(M_TRIM_THRESHOLD, 8 << 20);
-}
-
 absl::Status Serve(const std::string& config_file, const Overrides& overrides) {
   // Threads inherit the mask, so only sigwait sees these signals.
   sigset_t stop;
@@ -119,7 +110,6 @@ int Main(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : kExitUsage;
   }
 
-  KeepHeapSmall();
   LogAsJson();
   const absl::Status status = Serve(config_file, overrides);
   if (status.ok()) return 0;

@@ -3,6 +3,7 @@
 #include <fmt/compile.h>
 
 #include <array>
+#include <chrono>
 #include <cstdlib>
 
 #include "absl/time/civil_time.h"
@@ -38,11 +39,15 @@ void AppendNumbers(std::string& out, Format format, Numbers... numbers) {
 }
 
 void AppendDay(int64_t days, std::string& out) {
-  const absl::CivilDay day = kEpochDay + days;
-  if (day.year() < 0) out += '-';
-  if (day.year() > 9999) out += '+';
-  AppendNumbers(out, FMT_COMPILE("{:04}-{:02}-{:02}"), std::abs(day.year()), day.month(),
-                day.day());
+  // The calendar repeats after 400 years, and the standard's reaches no further than 32,767.
+  constexpr int64_t kDaysPerEra = 146'097;
+  const std::chrono::year_month_day day{
+      std::chrono::sys_days(std::chrono::days(days % kDaysPerEra))};
+  const int64_t year = static_cast<int>(day.year()) + days / kDaysPerEra * 400;
+  if (year < 0) out += '-';
+  if (year > 9999) out += '+';
+  AppendNumbers(out, FMT_COMPILE("{:04}-{:02}-{:02}"), std::abs(year),
+                static_cast<unsigned>(day.month()), static_cast<unsigned>(day.day()));
 }
 
 void AppendClock(int64_t seconds, int64_t nanos, std::string& out) {

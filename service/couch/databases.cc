@@ -168,9 +168,8 @@ absl::Status Unfinished(const absl::Status& cause, std::string_view database,
 
 }  // namespace
 
-absl::StatusOr<DatabaseInfo> DescribeDatabase(Client& client, std::string_view database) {
-  DatabaseInfo info;
-  const auto read = [&](element reply) {
+Request DescribeRequest(std::string_view database, DatabaseInfo& info) {
+  return ReadingJson({.path = DatabasePath(database)}, [&info](element reply) {
     info.shape.shards = static_cast<int>(reply["cluster"]["q"].get_int64());
     info.shape.replicas = static_cast<int>(reply["cluster"]["n"].get_int64());
     const auto partitioned = reply["props"]["partitioned"];
@@ -178,8 +177,13 @@ absl::StatusOr<DatabaseInfo> DescribeDatabase(Client& client, std::string_view d
     info.documents = reply["doc_count"];
     info.content_bytes = reply["sizes"]["external"];
     info.instance = std::string_view(reply["instance_start_time"]);
-  };
-  RETURN_IF_ERROR(CallForJson(client, {.path = DatabasePath(database)}, read).status);
+    info.update_seq = std::string_view(reply["update_seq"]);
+  });
+}
+
+absl::StatusOr<DatabaseInfo> DescribeDatabase(Client& client, std::string_view database) {
+  DatabaseInfo info;
+  RETURN_IF_ERROR(client.Call(DescribeRequest(database, info)).status);
   return info;
 }
 

@@ -30,7 +30,11 @@ struct DatabaseInfo {
   int64_t content_bytes = 0;
   // Differs between two creations of a database of one name.
   std::string instance;
+  std::string update_seq;
 };
+
+// The request behind DescribeDatabase, for a caller that does not block. It fills `info`.
+Request DescribeRequest(std::string_view database, DatabaseInfo& info);
 
 absl::StatusOr<DatabaseInfo> DescribeDatabase(Client& client, std::string_view database);
 

@@ -9,8 +9,9 @@
 
 namespace couchdb_agent::couch {
 
-Outcome CallForJson(Client& client, Request request, const JsonReader& read) {
-  request.read = [&read, path = request.path.substr(0, request.path.find('?'))](Reply& reply) {
+Request ReadingJson(Request request, JsonReader read) {
+  request.read = [read = std::move(read),
+                  path = request.path.substr(0, request.path.find('?'))](Reply& reply) {
     try {
       simdjson::dom::parser parser;
       read(parser.parse(reply.body));
@@ -21,7 +22,11 @@ Outcome CallForJson(Client& client, Request request, const JsonReader& read) {
                        "Check host, port and pathPrefix, and look at CouchDB's log.");
     }
   };
-  return client.Call(std::move(request));
+  return request;
+}
+
+Outcome CallForJson(Client& client, Request request, const JsonReader& read) {
+  return client.Call(ReadingJson(std::move(request), read));
 }
 
 Outcome CallForPage(Client& client, const Request& request, std::string_view first, int limit,

@@ -1,6 +1,6 @@
 #pragma once
 
-// Blocking requests whose replies hold no documents, and so suit simdjson's DOM.
+// Requests whose replies hold no documents, and so suit simdjson's DOM.
 
 #include <simdjson.h>
 
@@ -15,7 +15,10 @@ namespace couchdb_agent::couch {
 // May run once for each attempt. A simdjson_error from it marks the reply as unreadable.
 using JsonReader = std::function<void(simdjson::dom::element)>;
 
-// Client::Call, with `read` given the parsed reply. An unreadable reply is retried.
+// `request`, with `read` given the parsed reply. An unreadable reply is retried.
+Request ReadingJson(Request request, JsonReader read);
+
+// Client::Call of the same. Blocks.
 Outcome CallForJson(Client& client, Request request, const JsonReader& read);
 
 // CallForJson for up to `limit` rows of `_all_docs` or `_all_dbs`, from the key `first` on. It asks

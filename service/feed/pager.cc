@@ -1,7 +1,6 @@
 #include "service/feed/pager.h"
 
 #include <fmt/format.h>
-#include <simdjson.h>
 
 #include <algorithm>
 #include <utility>
@@ -9,6 +8,7 @@
 #include "absl/time/clock.h"
 #include "proto/support/limits.h"
 #include "proto/support/status_macros.h"
+#include "service/couch/databases.h"
 
 namespace couchdb_agent::feed {
 namespace {
@@ -24,22 +24,6 @@ constexpr absl::Duration kShortestPoll = absl::Milliseconds(100);
 // Feeds are outside the write budget, and each holds up to three pages. So their pages share this.
 constexpr size_t kSharedPageBytes = size_t{12} << 20;
 std::atomic<size_t> open_pagers = 0;
-
-struct Description {
-  std::string instance;
-  std::string update_seq;
-};
-
-absl::StatusOr<Description> ParseDescription(const std::string& reply) {
-  try {
-    simdjson::dom::parser parser;
-    const simdjson::dom::element root = parser.parse(reply);
-    return Description{std::string(root["instance_start_time"].get_string().value()),
-                       std::string(root["update_seq"].get_string().value())};
-  } catch (const simdjson::simdjson_error&) {
-    return MakeError(v1::ERROR_CODE_SERVER_ERROR, "The database's description is unreadable");
-  }
-}
 
 }  // namespace
 
@@ -68,19 +52,17 @@ void Pager::Fetch(Done done) {
 
 // CouchDB reads a sequence of an earlier creation as 0 and says nothing, so this follows each page.
 void Pager::CheckInstance(std::function<void()> then) {
-  const auto read = [this](couch::Reply& reply) -> absl::Status {
-    ASSIGN_OR_RETURN(const Description database, ParseDescription(reply.body));
-    if (since_ == "now") page_.last_seq = database.update_seq;
-    if (instance_.empty()) instance_ = database.instance;
-    if (instance_ == database.instance) return absl::OkStatus();
-    return MakeError(v1::ERROR_CODE_DATABASE_RECREATED,
-                     fmt::format("Database {} was deleted and created again since the position "
-                                 "that is being read from",
-                                 origin_.database));
-  };
-  Send({.path = couch::DatabasePath(origin_.database), .read = read},
-       [this, then = std::move(then)](const absl::Status& status) {
-         status.ok() ? then() : Finish(status);
+  const auto database = std::make_shared<couch::DatabaseInfo>();
+  Send(couch::DescribeRequest(origin_.database, *database),
+       [this, database, then = std::move(then)](const absl::Status& status) {
+         if (!status.ok()) return Finish(status);
+         if (since_ == "now") page_.last_seq = database->update_seq;
+         if (instance_.empty()) instance_ = database->instance;
+         if (instance_ == database->instance) return then();
+         Finish(MakeError(v1::ERROR_CODE_DATABASE_RECREATED,
+                          fmt::format("Database {} was deleted and created again since the "
+                                      "position that is being read from",
+                                      origin_.database)));
        });
 }
 

@@ -18,6 +18,9 @@ using Need = Document::Need;
 // Bounds the stored bodies that a group holds at once. A longer reply halves the lookup.
 constexpr size_t kLookupReplyBytes = size_t{4} << 20;
 
+// An audit costs the server about as much as looking up this many revisions.
+constexpr int kWorthAnAudit = 128;
+
 absl::Status StillChanging(const std::vector<Document*>& documents, int retries) {
   std::vector<std::string_view> ids;
   for (const Document* document : documents) {
@@ -47,6 +50,16 @@ std::function<bool()> AnyStopped(const std::vector<Document*>& documents) {
   };
 }
 
+// A row that has waited its turn is no longer in the processor's cache.
+void PrefetchBody(const Plan& plan) {
+  constexpr size_t kLineBytes = 64;
+  constexpr size_t kMostBytes = 1024;
+  if (!plan.writes_body()) return;
+  for (size_t at = 0; at < std::min(plan.body->size(), kMostBytes); at += kLineBytes) {
+    __builtin_prefetch(plan.body->data() + at);
+  }
+}
+
 bool IsStopped(const Document* document) { return document->batch().stopped(); }
 
 }  // namespace
@@ -56,14 +69,20 @@ BulkWrite::BulkWrite(std::vector<Claim> claims, Database& database, const v1::Se
       settings_(settings),
       write_limit_(settings.write_batch_size()),
       lookup_limit_(claims.size()) {
+  std::vector<std::string_view> ids(claims.size());
+  std::ranges::transform(claims, ids.begin(), &Claim::id);
+  auto remembered = database.memory.Take(database.memory_space, ids);
   documents_.reserve(claims.size());
-  for (Claim& claim : claims) {
-    open_.push_back(&documents_.emplace_back(claim.id, std::move(claim.rows), database,
+  for (size_t i = 0; i < claims.size(); ++i) {
+    open_.push_back(&documents_.emplace_back(ids[i], std::move(claims[i].rows),
+                                             std::move(remembered[i]), database,
                                              settings.conflict_retries()));
   }
 }
 
 std::optional<couch::Request> BulkWrite::NextRequest() {
+  if (!std::exchange(started_, true) && WantsAudit()) return AuditRequest();
+  if (!epoch_) UseProof();
   CollectEnded();
   if (done()) return std::nullopt;
   // Cheap lookups go first so that writes fill their request, and writes before more bodies are
@@ -76,6 +95,28 @@ std::optional<couch::Request> BulkWrite::NextRequest() {
   couch::Request request = sent_need_ == Need::kWrite ? WriteRequest() : LookupRequest(sent_need_);
   request.abandoned = AnyStopped(sent_);
   return request;
+}
+
+bool BulkWrite::WantsAudit() const {
+  const Audit::Proof proof = database_.audit.proof();
+  const auto awaits = [&](const Document* document) { return document->AwaitsProof(proof); };
+  return std::ranges::count_if(open_, awaits) >= kWorthAnAudit;
+}
+
+couch::Request BulkWrite::AuditRequest() {
+  sent_need_ = Need::kLeaves;
+  sent_ = Select(sent_need_);
+  question_ = database_.audit.Ask();
+  couch::Request request = couch::DescribeRequest(database_.name, description_);
+  request.purpose = couch::Purpose::kLookup;
+  request.abandoned = AnyStopped(sent_);
+  return request;
+}
+
+void BulkWrite::UseProof() {
+  const Audit::Proof proof = database_.audit.proof();
+  epoch_ = proof.epoch;
+  for (Document* document : open_) document->OnProof(proof);
 }
 
 BulkWrite::Group BulkWrite::Select(Need need) const {
@@ -106,11 +147,13 @@ couch::Request BulkWrite::WriteRequest() {
   bool creates = false;
   if (blame_ != Blame::kTesting) {
     size_t deleted = 0;
-    for (const Document* document : sent_) {
+    for (size_t i = 0; i < sent_.size(); ++i) {
+      const Document* document = sent_[i];
+      if (i + 1 < sent_.size()) PrefetchBody(sent_[i + 1]->plan());
       const size_t before = docs.bytes();
       document->AddWrites(docs);
       if (!document->plan().exists) deleted += docs.bytes() - before;
-      creates |= document->plan().writes_body() && document->plan().rev.empty();
+      creates |= document->plan().creates();
     }
     database_.metrics.BytesWritten(docs.bytes() - deleted);
     database_.metrics.BytesDeleted(deleted);
@@ -118,10 +161,11 @@ couch::Request BulkWrite::WriteRequest() {
   sent_ids_ = docs.ids();
   sent_bytes_ = docs.bytes();
   partly_applied_ = false;
+  database_.audit.WriteBegan();
 
   // Each copy derives the revision of a created document from its own tombstone. Waiting for all
   // of them turns a copy that disagrees into a 202, where a quorum would hide it.
-  const int replicas = database_.layout.shape.replicas;
+  const int replicas = database_.layout.info.shape.replicas;
   couch::Request request = docs.Finish(database_.name, creates && replicas > 1 ? replicas : 0);
   request.read = [this](const couch::Reply& reply) {
     auto results = couch::ReadWriteResults(reply, sent_ids_);
@@ -146,7 +190,7 @@ couch::Request BulkWrite::LookupRequest(Need need) {
     return request;
   }
   couch::Request request =
-      couch::RevisionsRequest(database_.name, sent_ids_, database_.layout.shape.replicas);
+      couch::RevisionsRequest(database_.name, sent_ids_, database_.layout.info.shape.replicas);
   if (sent_.size() > 1) request.max_reply_bytes = kLookupReplyBytes;
   request.read = [this](const couch::Reply& reply) -> absl::Status {
     ASSIGN_OR_RETURN(auto revisions, couch::ReadRevisions(reply, sent_ids_));
@@ -162,8 +206,10 @@ void BulkWrite::OnOutcome(const couch::Outcome& outcome) {
   if (wrote && (outcome.uncertain || partly_applied_)) {
     for (Document* document : sent_) document->OnUncertain();
   }
+  if (wrote) database_.audit.WriteEnded(outcome.status.ok() ? OnWritten() : 0);
+  const std::optional<Audit::Question> question = std::exchange(question_, std::nullopt);
   if (outcome.status.ok()) {
-    if (wrote) OnWritten();
+    if (question) database_.audit.Answer(*question, description_);
     return;
   }
   const bool too_large = HasCode(outcome.status, v1::ERROR_CODE_TOO_LARGE);
@@ -177,28 +223,38 @@ void BulkWrite::OnOutcome(const couch::Outcome& outcome) {
   }
 }
 
-void BulkWrite::OnWritten() {
+// Returns how many documents were changed for certain.
+size_t BulkWrite::OnWritten() {
   if (blame_ == Blame::kTesting) {
     blame_ = Blame::kDocuments;
-    return;
+    return 0;
   }
   write_limit_ = std::min<size_t>(write_limit_ * 2, settings_.write_batch_size());
   const size_t request_limit = database_.request_limit;
   database_.request_limit = std::min(request_limit + request_limit / 64 + 1, kUsefulRequestBytes);
   std::span<couch::WriteResult> results = results_;
+  Memory::Writes writes;
+  writes.reserve(sent_.size());
   size_t wrong_guesses = 0;
+  size_t changed = 0;
   for (Document* document : sent_) {
     const size_t count = document->plan().writes();
     if (document->optimistic() && results[0].status == couch::WriteStatus::kConflict) {
       ++wrong_guesses;
     }
+    if (results[0].status == couch::WriteStatus::kStored) ++changed;
     document->OnWritten(results.first(count));
     results = results.subspan(count);
+    if (auto& written = document->written()) {
+      writes.emplace_back(document->id(), Remembered{*std::move(written), *epoch_});
+    }
   }
+  database_.memory.Put(database_.memory_space, std::move(writes));
   if (wrong_guesses * 10 > sent_.size() &&
       database_.optimism.exchange(Optimism::kEnded) != Optimism::kEnded) {
     spdlog::info("snapshots of database {} now look their documents up first", database_.name);
   }
+  return changed;
 }
 
 void BulkWrite::OnRefusedWhole(const couch::Outcome& outcome) {

@@ -38,10 +38,13 @@ class BulkWrite {
  private:
   using Group = std::vector<Document*>;
 
+  bool WantsAudit() const;
+  void UseProof();
+  couch::Request AuditRequest();
   Group Select(Document::Need need) const;
   couch::Request WriteRequest();
   couch::Request LookupRequest(Document::Need need);
-  void OnWritten();
+  size_t OnWritten();
   void OnRefusedWhole(const couch::Outcome& outcome);
   void FailAll(const absl::Status& failure);
   void End(Document& document, const absl::Status& failure);
@@ -60,6 +63,13 @@ class BulkWrite {
   size_t sent_bytes_ = 0;
   std::vector<couch::WriteResult> results_;
   bool partly_applied_ = false;
+
+  // An audit comes first or not at all.
+  bool started_ = false;
+  std::optional<Audit::Question> question_;
+  couch::DatabaseInfo description_;
+  // Read before any lookup, since that is what shows a document to have one revision.
+  std::optional<Audit::Epoch> epoch_;
 
   // The most documents in a request. A write that is refused whole halves its limit and one that
   // is taken doubles it, which finds the document at fault and writes the others.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -12,6 +13,8 @@ namespace couchdb_agent::write {
 namespace {
 
 bool WaitsForNewKey(const Row& row) { return row.DeletesOldKey() && !row.key_change->settled; }
+
+absl::string_view KeyOf(const Claim& claim) { return {claim.id.data(), claim.id.size()}; }
 
 size_t DivideUp(size_t a, size_t b) { return (a + b - 1) / b; }
 
@@ -29,10 +32,13 @@ Rows TakeCollapsible(Rows& line) {
 
 }  // namespace
 
-void ChangeQueue::Add(std::string&& id, Rows& rows) {
-  Entry& entry = *lines_.try_emplace(std::move(id)).first;
-  entry.second.rows.splice(entry.second.rows.end(), rows, rows.begin());
-  ListIfReady(entry);
+void ChangeQueue::Add(KeyedRows&& keyed) {
+  for (const std::string& id : keyed.ids) lines_.prefetch(id);
+  for (std::string& id : keyed.ids) {
+    Entry& entry = *lines_.try_emplace(std::move(id)).first;
+    entry.second.rows.splice(entry.second.rows.end(), keyed.rows, keyed.rows.begin());
+    ListIfReady(entry);
+  }
 }
 
 std::vector<Claim> ChangeQueue::TakeGroup(const Layout& layout, size_t max_documents,
@@ -41,6 +47,13 @@ std::vector<Claim> ChangeQueue::TakeGroup(const Layout& layout, size_t max_docum
   if (groups_.empty()) PlanGroups(layout, max_documents, max_bytes);
   std::vector<Claim> claims;
   claims.reserve(groups_.front().size());
+  // Rows that waited have left the processor's cache. A loop this short fetches many at once.
+  for (const Entry* entry : groups_.front()) {
+    __builtin_prefetch(entry->first.data());
+    __builtin_prefetch(&entry->second.rows.front().action);
+    __builtin_prefetch(&entry->second.rows.front().batch);
+    __builtin_prefetch(&entry->second.rows.front().verdict);
+  }
   for (Entry* entry : groups_.front()) {
     Line& line = entry->second;
     line.listed = false;
@@ -51,7 +64,12 @@ std::vector<Claim> ChangeQueue::TakeGroup(const Layout& layout, size_t max_docum
   return claims;
 }
 
-void ChangeQueue::GiveBack(Claim& claim) {
+void ChangeQueue::GiveBack(std::vector<Claim>& claims) {
+  for (const Claim& claim : claims) lines_.prefetch(KeyOf(claim));
+  for (Claim& claim : claims) Release(claim);
+}
+
+void ChangeQueue::Release(Claim& claim) {
   for (const Row& row : claim.rows) {
     if (!row.PutsNewKey()) continue;
     row.key_change->put = row.verdict;
@@ -59,7 +77,7 @@ void ChangeQueue::GiveBack(Claim& claim) {
     const auto old = lines_.find(row.key_change->old_id);
     if (old != lines_.end()) ListIfReady(*old);
   }
-  const auto entry = lines_.find(absl::string_view(claim.id.data(), claim.id.size()));
+  const auto entry = lines_.find(KeyOf(claim));
   Line& line = entry->second;
   line.claimed = false;
   line.rows.splice(line.rows.begin(), claim.unfinished);
@@ -117,24 +135,29 @@ void ChangeQueue::PlanGroups(const Layout& layout, size_t max_documents, size_t 
     return std::tie(a.shard, a.id) < std::tie(b.shard, b.id);
   });
 
-  // Even cuts, so that a round does not end in a sliver.
-  const size_t documents = DivideUp(placed.size(), DivideUp(placed.size(), max_documents));
-  std::vector<std::vector<Entry*>> cuts;
-  size_t bytes = 0;
-  for (const Placed& next : placed) {
-    bytes += next.bytes;
-    if (cuts.empty() || cuts.back().size() == documents || bytes > max_bytes) {
-      cuts.emplace_back();
-      bytes = next.bytes;
-    }
-    cuts.back().push_back(next.entry);
+  // A shard has one writer. So a group keeps to one shard if there are enough ids for that, and
+  // groups that run at the same time go to different shards: each shard's first, then its second.
+  const size_t shards = std::max<size_t>(layout.shard_starts.size(), 1);
+  const bool by_shard = 2 * placed.size() >= shards * max_documents;
+  std::multimap<size_t, std::vector<Entry*>> by_turn;
+  size_t shard = 0;
+  size_t turn = 0;
+  for (auto next = placed.begin(); next != placed.end();) {
+    if (std::exchange(shard, next->shard) != next->shard) turn = 0;
+    const auto end =
+        by_shard ? std::ranges::upper_bound(placed, shard, {}, &Placed::shard) : placed.end();
+    // Even cuts, so that a round does not end in a sliver.
+    const size_t left = end - next;
+    const size_t documents = DivideUp(left, DivideUp(left, max_documents));
+    std::vector<Entry*> group;
+    size_t bytes = 0;
+    do {
+      bytes += next->bytes;
+      group.push_back(next++->entry);
+    } while (group.size() < documents && bytes + next->bytes <= max_bytes);
+    by_turn.emplace(turn++, std::move(group));
   }
-
-  // Groups that run at the same time go to different shards, since each shard has one writer.
-  const size_t stride = DivideUp(cuts.size(), std::max<size_t>(layout.shard_starts.size(), 1));
-  for (size_t first = 0; first < stride; ++first) {
-    for (size_t i = first; i < cuts.size(); i += stride) groups_.push_back(std::move(cuts[i]));
-  }
+  for (auto& [its_turn, group] : by_turn) groups_.push_back(std::move(group));
 }
 
 }  // namespace couchdb_agent::write

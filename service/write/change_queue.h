@@ -23,17 +23,20 @@ namespace couchdb_agent::write {
 // round.
 class ChangeQueue {
  public:
-  // Moves the first of `rows` to the end of the id's line.
-  void Add(std::string&& id, Rows& rows);
+  // Moves each row to the end of its id's line.
+  void Add(KeyedRows&& keyed);
 
   // Claims the next group; none if every id is claimed or waiting.
   std::vector<Claim> TakeGroup(const Layout& layout, size_t max_documents, size_t max_bytes);
 
-  // Ends a claim, whose id is then no longer valid. Its unfinished rows return to their line.
-  void GiveBack(Claim& claim);
+  // Ends the claims, whose ids are then no longer valid. Unfinished rows return to their line.
+  void GiveBack(std::vector<Claim>& claims);
 
   // Removes the unclaimed rows for which `pick` is true.
   Rows Remove(const std::function<bool(const Row&)>& pick);
+
+  // How many ids the next group would be planned from; 0 while planned ones are left.
+  size_t unplanned() const { return groups_.empty() ? arrivals_.size() : 0; }
 
   // Nothing is queued or claimed.
   bool empty() const { return lines_.empty(); }
@@ -48,6 +51,7 @@ class ChangeQueue {
   using Lines = absl::node_hash_map<std::string, Line>;
   using Entry = Lines::value_type;
 
+  void Release(Claim& claim);
   void ListIfReady(Entry& entry);
   void PlanGroups(const Layout& layout, size_t max_documents, size_t max_bytes);
 

@@ -30,14 +30,14 @@ absl::StatusOr<couch::DatabaseInfo> DescribeOrCreate(const Target& target, std::
 }  // namespace
 
 size_t Layout::ShardOf(std::string_view id) const {
-  if (shape.partitioned) id = id.substr(0, id.find(':'));
+  if (info.shape.partitioned) id = id.substr(0, id.find(':'));
   const uLong hash = crc32_z(0, reinterpret_cast<const Bytef*>(id.data()), id.size());
   return std::ranges::upper_bound(shard_starts, hash) - shard_starts.begin();
 }
 
 absl::StatusOr<Layout> OpenDatabase(const Target& target, std::string_view name) {
   ASSIGN_OR_RETURN(const couch::DatabaseInfo info, DescribeOrCreate(target, name));
-  Layout layout{.shape = info.shape, .empty = info.documents == 0};
+  Layout layout{.info = info, .empty = info.documents == 0};
   // Only the speed depends on the shards, and a proxy may hide them.
   layout.shard_starts = couch::ShardStarts(*target.client, name).value_or(std::vector<uint32_t>());
   if (layout.empty) return layout;
@@ -51,6 +51,7 @@ absl::StatusOr<Layout> OpenDatabase(const Target& target, std::string_view name)
 
 void Database::Adopt(Layout current) {
   layout = std::move(current);
+  audit.Restart(layout.info);
   if (layout.empty && optimism == Optimism::kOff) optimism = Optimism::kOn;
 }
 

@@ -14,6 +14,7 @@
 #include "service/couch/client.h"
 #include "service/couch/databases.h"
 #include "service/metrics/metrics.h"
+#include "service/write/audit.h"
 #include "service/write/memory.h"
 
 namespace couchdb_agent::write {
@@ -33,7 +34,7 @@ struct Layout {
   // The position of the shard that holds `id`.
   size_t ShardOf(std::string_view id) const;
 
-  couch::DatabaseShape shape;
+  couch::DatabaseInfo info;
   std::vector<uint32_t> shard_starts;
   // It has no documents but design documents.
   bool empty = false;
@@ -53,12 +54,17 @@ struct Database {
   // Starts afresh with what the server says now.
   void Adopt(Layout current);
 
+  bool replicated() const { return layout.info.shape.replicas > 1; }
+
   const std::string name;
   metrics::DatabaseMetrics& metrics;
   Memory& memory;
   const uint64_t memory_space = memory.NewSpace();
   Layout layout;
+  Audit audit;
   std::atomic<Optimism> optimism = Optimism::kOff;
+  // How many upserts in a row, snapshots aside, have turned out to create their document.
+  std::atomic<int64_t> upserts_that_created = 0;
   // Halved when the server, or a proxy before it, refuses a request for its size. It grows back
   // slowly, in case that limit has been lifted.
   std::atomic<size_t> request_limit = kUsefulRequestBytes;

@@ -13,9 +13,16 @@ namespace {
 using couch::Revision;
 using couch::WriteStatus;
 
+// After so many, the next upsert is taken to be new too, as in a table that only grows.
+constexpr int64_t kConvincingCreations = 100;
+
 bool IsPartitionedId(std::string_view id) {
   const size_t colon = id.find(':');
   return colon != 0 && colon < id.size() - 1 && id[colon + 1] != '_';
+}
+
+bool IsPlainUpsert(const Row& row) {
+  return row.action != mapping::Action::kDelete && !OnlyCreates(row) && !ReadsBody(row);
 }
 
 bool HasRevision(const std::vector<Revision>& live, const std::string& rev) {
@@ -28,9 +35,14 @@ bool Lists(const std::vector<std::string>& revs, const Revision& revision) {
 
 }  // namespace
 
-Document::Document(std::string_view id, Rows rows, Database& database, int conflict_retries)
-    : id_(id), database_(&database), conflict_retries_(conflict_retries), rows_(std::move(rows)) {
-  if (database.layout.shape.partitioned && !IsPartitionedId(id)) {
+Document::Document(std::string_view id, Rows rows, std::optional<Remembered> remembered,
+                   Database& database, int conflict_retries)
+    : id_(id),
+      database_(&database),
+      conflict_retries_(conflict_retries),
+      rows_(std::move(rows)),
+      remembered_(std::move(remembered)) {
+  if (database.layout.info.shape.partitioned && !IsPartitionedId(id)) {
     const Verdict verdict = Refuse(
         id, v1::REFUSAL_CODE_INVALID_KEY,
         "the database is partitioned, so an id must have the form partition:id, with neither part "
@@ -39,7 +51,6 @@ Document::Document(std::string_view id, Rows rows, Database& database, int confl
     Settle();
     return;
   }
-  remembered_ = database.memory.Take(database.memory_space, id);
   Start();
 }
 
@@ -51,37 +62,57 @@ void Document::Start() {
     // If the reply to a collapsed insert were lost, a document that equals the result would not
     // show whether the insert had met a duplicate.
     const bool lone_insert = OnlyCreates(first) && rows_.size() == 1;
-    if (optimistic_ || lone_insert) return Guess({}, /*confirmed=*/false);
+    likely_new_ = IsPlainUpsert(first) && !replicated() &&
+                  database_->upserts_that_created >= kConvincingCreations;
+    if (optimistic_ || lone_insert || likely_new_) return Guess({}, /*confirmed=*/false);
   }
   // With several copies, the one that answers `_revs_diff` may be behind. It can confirm what the
   // agent wrote last, but it cannot show that there is no conflicting revision left to delete.
   const bool deletes = std::ranges::count(rows_, mapping::Action::kDelete, &Row::action) > 0;
   const bool hint_is_safe = !replicated() || (remembered_ && !deletes);
-  const bool hint_is_enough = !ReadsBody(first) || (remembered_ && !remembered_->body.empty());
+  const bool hint_is_enough =
+      !ReadsBody(first) || (remembered_ && !remembered_->revision.body.empty());
   need_ = hint_is_safe && hint_is_enough ? Need::kLeaves : Need::kRevisions;
 }
 
+// With several copies nothing is proved: the count is that of whichever answered first.
+bool Document::RemembersFrom(Audit::Epoch epoch) const {
+  return need_ == Need::kLeaves && !replicated() && remembered_ && remembered_->epoch == epoch;
+}
+
+bool Document::AwaitsProof(const Audit::Proof& proof) const {
+  return RemembersFrom(proof.epoch) && rows_.back().batch->moment > proof.moment;
+}
+
+void Document::OnProof(const Audit::Proof& proof) {
+  if (RemembersFrom(proof.epoch) && !AwaitsProof(proof)) UseRemembered();
+}
+
 void Document::OnLeaves(std::vector<std::string> leaves) {
-  std::optional<Revision> remembered = std::exchange(remembered_, std::nullopt);
-  Stored stored;
-  const bool confirmed = leaves.size() == 1 && remembered && remembered->rev == leaves[0];
-  if (confirmed) {
-    stored.has_bodies = !remembered->body.empty();
-    stored.live.push_back(*std::move(remembered));
-  } else if (leaves.size() > 1 || replicated()) {
+  if (leaves.size() == 1 && remembered_ && remembered_->revision.rev == leaves[0]) {
+    return UseRemembered();
+  }
+  if (leaves.size() > 1 || replicated()) {
     need_ = Need::kRevisions;
     return;
-  } else if (!leaves.empty()) {
-    stored.live.push_back({std::move(leaves[0])});
   }
-  database_->metrics.LookedUp(
-      confirmed ? metrics::Lookup::kRemembered : metrics::Lookup::kRevisions, 1);
-  Guess(stored, confirmed);
+  Stored stored;
+  if (!leaves.empty()) stored.live.push_back({std::move(leaves[0])});
+  database_->metrics.LookedUp(metrics::Lookup::kRevisions, 1);
+  Guess(stored, /*confirmed=*/false);
+}
+
+void Document::UseRemembered() {
+  Revision revision = std::exchange(remembered_, std::nullopt).value().revision;
+  Stored stored{.has_bodies = !revision.body.empty()};
+  stored.live.push_back(std::move(revision));
+  database_->metrics.LookedUp(metrics::Lookup::kRemembered, 1);
+  Guess(stored, /*confirmed=*/true);
 }
 
 void Document::Guess(const Stored& stored, bool confirmed) {
   std::optional<Plan> plan = MakePlan(id_, rows_, stored);
-  if (!plan || (plan->writes() == 0 && (!confirmed || replicated()))) {
+  if (!plan || (plan->writes() == 0 && (!stored.has_bodies || replicated()))) {
     need_ = Need::kRevisions;
     return;
   }
@@ -167,6 +198,12 @@ void Document::AddWrites(couch::BulkDocs& request) const {
 }
 
 void Document::OnWritten(std::span<couch::WriteResult> results) {
+  const bool guessed_new = std::exchange(likely_new_, false);
+  if (IsPlainUpsert(rows_.front())) {
+    const bool created = plan_.creates() && results[0].status == WriteStatus::kStored;
+    std::atomic<int64_t>& count = database_->upserts_that_created;
+    count.store(created ? count + 1 : 0, std::memory_order_relaxed);
+  }
   size_t stored = 0;
   for (const couch::WriteResult& result : results) {
     switch (result.status) {
@@ -175,7 +212,7 @@ void Document::OnWritten(std::span<couch::WriteResult> results) {
       case WriteStatus::kRejected:
         return OnRefused(v1::REFUSAL_CODE_REJECTED, result.text);
       case WriteStatus::kConflict:
-        database_->metrics.Conflicts(1);
+        if (!guessed_new) database_->metrics.Conflicts(1);
         break;
       case WriteStatus::kBelowQuorum:
         database_->metrics.BelowQuorum(1);
@@ -198,12 +235,11 @@ void Document::OnWritten(std::span<couch::WriteResult> results) {
   Settle();
 }
 
-// Keeps what would make the next lookup cheaper: a merged body, since a document that was patched
-// tends to be patched again, and with several copies the revision.
+// Keeps what would make the next lookup cheaper: the revision, and a merged body, since a document
+// that was patched tends to be patched again.
 void Document::Remember(std::string rev) {
-  if (!waiting_.empty() || !(plan_.merged || replicated())) return;
-  database_->memory.Put(database_->memory_space, id_,
-                        {std::move(rev), plan_.merged ? std::move(*plan_.merged) : ""});
+  if (!waiting_.empty() || seen_.size() > 1) return;
+  written_ = {std::move(rev), plan_.merged ? std::move(*plan_.merged) : ""};
 }
 
 // A refusal of several collapsed changes does not say which is at fault, so they are halved until

@@ -19,14 +19,16 @@ namespace couchdb_agent::write {
 // answer. It does no I/O, and one thread at a time uses it.
 //
 // It starts from the cheapest guess at the stored state whose error the server would catch: that
-// the document is missing, or that the one leaf which `_revs_diff` shows is live. A guess may only
-// lead to a write. A conflict, and any conclusion that there is nothing to do, need a real read.
+// the document is missing, that it is as the agent left it, or that the one leaf which `_revs_diff`
+// shows is live. A guess may only lead to a write. A conflict, and any conclusion that there is
+// nothing to do, need a real read.
 class Document {
  public:
   enum class Need : uint8_t { kWrite, kLeaves, kRevisions, kNothing };
 
   // `id` and `database` outlive the document.
-  Document(std::string_view id, Rows rows, Database& database, int conflict_retries);
+  Document(std::string_view id, Rows rows, std::optional<Remembered> remembered, Database& database,
+           int conflict_retries);
 
   std::string_view id() const { return id_; }
   Need need() const { return need_; }
@@ -40,6 +42,9 @@ class Document {
   bool optimistic() const { return optimistic_; }
   const Plan& plan() const { return plan_; }
 
+  // Whether a later proof would spare it a lookup that this one does not.
+  bool AwaitsProof(const Audit::Proof& proof) const;
+  void OnProof(const Audit::Proof& proof);
   void OnLeaves(std::vector<std::string> leaves);
   void OnRevisions(std::vector<couch::Revision> live);
 
@@ -54,11 +59,15 @@ class Document {
   // The rows that have their verdict, and the rest.
   Rows& finished() { return finished_; }
   Rows TakeUnfinished();
+  // What its last write left, if that is worth remembering.
+  std::optional<couch::Revision>& written() { return written_; }
 
  private:
-  bool replicated() const { return database_->layout.shape.replicas > 1; }
+  bool replicated() const { return database_->replicated(); }
 
   void Start();
+  bool RemembersFrom(Audit::Epoch epoch) const;
+  void UseRemembered();
   void Guess(const Stored& stored, bool confirmed);
   void Follow(Plan plan);
   void SetStraysAside(std::vector<couch::Revision>& live);
@@ -79,13 +88,16 @@ class Document {
   Rows finished_;
 
   Plan plan_;
-  std::optional<couch::Revision> remembered_;
+  std::optional<Remembered> remembered_;
+  std::optional<couch::Revision> written_;
   // The live revisions that the plan was made for.
   std::vector<std::string> seen_;
   // Conflicting revisions of our own making, to be deleted.
   std::vector<std::string> strays_;
   int informed_writes_ = 0;
   bool optimistic_ = false;
+  // Its write is an upsert that skipped the lookup.
+  bool likely_new_ = false;
   // The plan takes a leaf for live that nothing has shown to be.
   bool may_be_tombstone_ = false;
   bool maybe_applied_ = false;

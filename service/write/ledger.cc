@@ -66,8 +66,9 @@ std::shared_ptr<OpenBatch> Ledger::Open(v1::WriteBatchResponse result, const Bat
   if (result.has_error() || (result.refused_size() > 0 && !options.continue_on_refusal)) {
     StopFrom(sequence + 1);
   }
-  auto batch = std::make_shared<OpenBatch>(OpenBatch{
-      shared_from_this(), sequence, options, absl::Now(), metrics, rows, std::move(result)});
+  auto batch =
+      std::make_shared<OpenBatch>(OpenBatch{shared_from_this(), sequence, options, absl::Now(),
+                                            NextMoment(), metrics, rows, std::move(result)});
   if (!Stops(sequence)) batches_.push_back(batch);
   return batch;
 }

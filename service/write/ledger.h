@@ -13,6 +13,7 @@
 #include "couchdb/agent/v1/write.pb.h"
 #include "service/base/mutex.h"
 #include "service/metrics/metrics.h"
+#include "service/write/audit.h"
 #include "service/write/batch.h"
 #include "service/write/row.h"
 
@@ -29,6 +30,7 @@ struct OpenBatch {
   int64_t sequence = 0;
   BatchOptions options;
   absl::Time admitted;
+  Moment moment = 0;
   // Null for a batch that is not counted.
   metrics::DatabaseMetrics* metrics = nullptr;
 

@@ -33,6 +33,7 @@ struct Plan {
   bool body_is_stored = false;
 
   bool writes_body() const { return body != nullptr && !body_is_stored; }
+  bool creates() const { return writes_body() && rev.empty(); }
   // The entries of the next request. A request is not atomic, so the deletes wait until the body is
   // stored: it may be the only copy of what they delete.
   size_t writes() const { return writes_body() ? 1 : deleted_revs.size(); }

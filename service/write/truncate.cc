@@ -69,7 +69,7 @@ absl::StatusOr<v1::TruncateResponse> TruncateDatabase(const Target& target, std:
   ASSIGN_OR_RETURN(const int64_t deleted,
                    strategy == v1::Settings::RECREATE_DATABASE
                        ? couch::RecreateDatabase(*target.client, name)
-                       : DeleteAll(*target.client, name, layout.shape.replicas, hooks));
+                       : DeleteAll(*target.client, name, layout.info.shape.replicas, hooks));
   spdlog::info("truncated database {}: {} documents", name, deleted);
   response.set_deleted(deleted);
   return response;

@@ -19,6 +19,13 @@ constexpr int kMaxTruncatesAtOnce = 2;
 // How often a database may vanish under a write, with none succeeding in between.
 constexpr int kMaxVanishings = 3;
 
+// A lone batch leaves at once. Once a burst has queued this many ids, they wait while it keeps
+// growing, for so many ticks at most: requests cut from its first few batches would be spread over
+// every shard, and cost the server half as much again.
+constexpr size_t kBurstIds = 500;
+constexpr absl::Duration kGatherTick = absl::Milliseconds(20);
+constexpr int kMaxGatherTicks = 25;
+
 }  // namespace
 
 // One database's share of the writer, guarded by its mutex.
@@ -41,6 +48,13 @@ struct Writer::Lane {
   bool open = false;
   bool truncating = false;
   bool has_turn = false;
+  // What has come since it was last idle.
+  struct Burst {
+    int64_t batches = 0;
+    int ticks_left = kMaxGatherTicks;
+  };
+  Burst burst;
+  bool ticking = false;
   int running = 0;
   int vanishings = 0;
 };
@@ -107,22 +121,21 @@ bool Writer::Idle() const {
 
 void Writer::Admit(Ledger& ledger, Batch batch, Position position) {
   v1::WriteBatchResponse result = BlankResult(batch);
-  auto [ids, rows] = ToRows(std::move(batch.rows.changes));
+  KeyedRows keyed = ToRows(std::move(batch.rows.changes));
   size_t bytes = 0;
-  for (const Row& row : rows) bytes += row.bytes;
+  for (const Row& row : keyed.rows) bytes += row.bytes;
   {
     base::MutexLock lock(mutex_);
     Lane& lane = LaneOf(batch.database);
     const bool own = position == Position::kFirst;
-    const auto open = ledger.Open(std::move(result), batch.options, rows.size(),
+    const auto open = ledger.Open(std::move(result), batch.options, keyed.rows.size(),
                                   own ? nullptr : &lane.database.metrics);
     if (!open->stopped()) {
       account_.Charge(bytes);
-      ChangeQueue& queue = (own ? lane.phases.front() : lane.phases.back()).queue;
-      for (std::string& id : ids) {
-        rows.front().batch = open;
-        queue.Add(std::move(id), rows);
-      }
+      if (lane.idle()) lane.burst = {};
+      ++lane.burst.batches;
+      for (Row& row : keyed.rows) row.batch = open;
+      (own ? lane.phases.front() : lane.phases.back()).queue.Add(std::move(keyed));
       Schedule(lane);
     }
   }
@@ -165,6 +178,7 @@ bool Writer::StartNext(Lane& lane) {
     resources_.blocking.Post(
         [self = shared_from_this(), &lane, target = target_] { self->Open(lane, *target); });
   } else {
+    if (Gathers(lane)) return false;
     std::vector<Claim> claims =
         queue.TakeGroup(lane.database.layout, target_->settings.write_batch_size(),
                         RequestBytes(lane.database, target_->settings));
@@ -177,6 +191,25 @@ bool Writer::StartNext(Lane& lane) {
   ++lane.running;
   ++running_;
   return true;
+}
+
+bool Writer::Gathers(Lane& lane) {
+  const size_t unplanned = lane.phases.front().queue.unplanned();
+  if (lane.burst.batches < 2 || lane.burst.ticks_left == 0 || unplanned < kBurstIds) return false;
+  if (!std::exchange(lane.ticking, true)) {
+    target_->client->After(kGatherTick, [self = shared_from_this(), &lane, unplanned] {
+      self->OnGatherTick(lane, unplanned);
+    });
+  }
+  return true;
+}
+
+void Writer::OnGatherTick(Lane& lane, size_t unplanned_before) {
+  base::MutexLock lock(mutex_);
+  lane.ticking = false;
+  const bool grew = lane.phases.front().queue.unplanned() > unplanned_before;
+  lane.burst.ticks_left = grew ? std::max(lane.burst.ticks_left - 1, 0) : 0;
+  Schedule(lane);
 }
 
 void Writer::Open(Lane& lane, const Target& target) {
@@ -229,9 +262,9 @@ void Writer::GiveBack(Lane& lane, std::vector<Claim> claims, bool run_ended) {
         for (const Row& row : claim.unfinished) row.batch->ledger->Drop(row, claim.failure);
         claim.rows.splice(claim.rows.end(), claim.unfinished);
       }
-      lane.phases.front().queue.GiveBack(claim);
-      finished.splice(finished.end(), claim.rows);
     }
+    lane.phases.front().queue.GiveBack(claims);
+    for (Claim& claim : claims) finished.splice(finished.end(), claim.rows);
     if (run_ended) {
       --lane.running;
       --running_;

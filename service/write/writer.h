@@ -78,6 +78,10 @@ class Writer : public std::enable_shared_from_this<Writer> {
   void Schedule(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool StartNext(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
+  // Whether the next round waits for the rest of a burst, and the timer that ends the wait.
+  bool Gathers(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void OnGatherTick(Lane& lane, size_t unplanned_before);
+
   void Open(Lane& lane, const Target& target);
   void Step(const std::shared_ptr<Run>& run);
   void GiveBack(Lane& lane, std::vector<Claim> claims, bool run_ended);

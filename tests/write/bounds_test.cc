@@ -1,4 +1,4 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <string>
 
@@ -48,23 +48,50 @@ TEST(Budget, ForgettingAnOwnerDropsOnlyItsTasks) {
   EXPECT_FALSE(second);
 }
 
+constexpr char kRev[] = "12-00ff00000000000000000000000000a1";
+
+std::optional<Remembered> TakeOne(Memory& memory, uint64_t space, std::string_view id) {
+  return memory.Take(space, {&id, 1}).front();
+}
+
 TEST(Memory, GivesAnEntryOnceAndOnlyInItsOwnSpace) {
   Memory memory(1 << 20);
   const uint64_t space = memory.NewSpace();
-  memory.Put(space, "a", {"1-x", "{}"});
-  EXPECT_FALSE(memory.Take(memory.NewSpace(), "a"));
-  EXPECT_EQ(memory.Take(space, "a").value().rev, "1-x");
-  EXPECT_FALSE(memory.Take(space, "a"));
+  for (const char* body : {"", "{}"}) {
+    memory.Put(space, {{"a", {{kRev, body}, 7}}});
+    EXPECT_FALSE(TakeOne(memory, memory.NewSpace(), "a"));
+    const Remembered taken = TakeOne(memory, space, "a").value();
+    EXPECT_EQ(taken.revision.rev, kRev);
+    EXPECT_EQ(taken.revision.body, body);
+    EXPECT_EQ(taken.epoch, 7);
+    EXPECT_FALSE(TakeOne(memory, space, "a"));
+  }
+}
+
+TEST(Memory, ForgetsARevisionOfAnUnusualForm) {
+  Memory memory(1 << 20);
+  const uint64_t space = memory.NewSpace();
+  for (const char* rev : {"", "1-x", "1-00ff0000000000000000000000000xa1",
+                          "4294967296-00ff00000000000000000000000000a1"}) {
+    memory.Put(space, {{"a", {{rev}}}});
+    EXPECT_FALSE(TakeOne(memory, space, "a")) << rev;
+  }
 }
 
 TEST(Memory, KeepsTheNewestEntriesWithinItsBound) {
-  Memory memory(100'000);
-  for (int i = 0; i < 1000; ++i) memory.Put(1, std::to_string(i), {"1-x", std::string(1000, 'x')});
-  EXPECT_TRUE(memory.Take(1, "999"));
-  int kept = 0;
-  for (int i = 0; i < 1000; ++i) kept += memory.Take(1, std::to_string(i)) ? 1 : 0;
-  EXPECT_GT(kept, 30);
-  EXPECT_LT(kept, 100);
+  constexpr int kBytes = 100'000;
+  for (const int body_bytes : {0, 1000}) {
+    Memory memory(kBytes);
+    const uint64_t space = memory.NewSpace();
+    for (int i = 0; i < 10'000; ++i) {
+      memory.Put(space, {{std::to_string(i), {{kRev, std::string(body_bytes, 'x')}}}});
+    }
+    EXPECT_TRUE(TakeOne(memory, space, "9999"));
+    int kept = 0;
+    for (int i = 0; i < 10'000; ++i) kept += TakeOne(memory, space, std::to_string(i)) ? 1 : 0;
+    EXPECT_THAT(kept * (32 + body_bytes),
+                testing::AllOf(testing::Gt(kBytes / 5), testing::Lt(kBytes)));
+  }
 }
 
 }  // namespace

@@ -24,6 +24,16 @@ inline mapping::Change ChangeOf(Action action, std::string id, const Json& body 
   return {.action = action, .id = std::move(id), .body = body.is_null() ? "" : body.dump()};
 }
 
+// The same change for each of `count` ids, numbered from `first`.
+inline std::vector<mapping::Change> Numbered(Action action, int count, const Json& body,
+                                             int first = 0) {
+  std::vector<mapping::Change> changes;
+  changes.reserve(count);
+  for (int i = 0; i < count; ++i)
+    changes.push_back(ChangeOf(action, std::to_string(first + i), body));
+  return changes;
+}
+
 // A stream, and the results that it has been given.
 class Caller {
  public:

@@ -9,13 +9,6 @@ namespace {
 
 using Lookups = EngineTest;
 
-std::vector<mapping::Change> Numbered(Action action, int count, const Json& body) {
-  std::vector<mapping::Change> changes;
-  changes.reserve(count);
-  for (int i = 0; i < count; ++i) changes.push_back(ChangeOf(action, std::to_string(i), body));
-  return changes;
-}
-
 TEST_F(Lookups, AnInsertNeedsNoneAndAnUpdateOrDeleteReadsNoBody) {
   Caller caller = Open();
   EXPECT_EQ(caller.Write(Numbered(Action::kInsert, 20, {{"v", 1}})).written(), 20);
@@ -24,6 +17,19 @@ TEST_F(Lookups, AnInsertNeedsNoneAndAnUpdateOrDeleteReadsNoBody) {
   EXPECT_EQ(caller.Write(Numbered(Action::kDelete, 10, nullptr)).deleted(), 10);
   EXPECT_EQ(proxy_.Count("_bulk_get"), 0);
   EXPECT_EQ(db_.All().size(), 10);
+}
+
+TEST_F(Lookups, UpsertsThatKeepCreatingSkipTheLookupUntilOneMeetsADocument) {
+  db_.Put("old", {{"v", 0}});
+  Caller caller = Open();
+  caller.Write(Numbered(Action::kPut, 100, {{"v", 1}}));
+  proxy_.ClearRequests();
+  EXPECT_EQ(caller.Write(Numbered(Action::kPut, 5, {{"v", 1}}, 100)).written(), 5);
+  EXPECT_EQ(caller.Write({ChangeOf(Action::kPut, "old", {{"v", 1}})}).written(), 1);
+  EXPECT_EQ(db_.Body("old")["v"], 1);
+  EXPECT_EQ(proxy_.Count("_revs_diff"), 0);
+  caller.Write({ChangeOf(Action::kPut, "new", {{"v", 1}})});
+  EXPECT_EQ(proxy_.Count("_revs_diff"), 1);
 }
 
 TEST_F(Lookups, APatchedDocumentIsPatchedAgainFromMemoryUntilSomeoneElseWritesIt) {
@@ -114,7 +120,6 @@ TEST_F(Lookups, LargeStoredBodiesAreReadAFewAtATime) {
 TEST_F(Lookups, QueuedRowsLeaveSortedAndGroupedByTheServersShards) {
   Start("write_batch_size: 50");
   Open().Write(Numbered(Action::kInsert, 400, Json::object()));
-  int mixed = 0;
   for (const test::ProxiedRequest& request : proxy_.Requests("_bulk_docs")) {
     const Json body = request.json();
     std::set<std::string> shards;
@@ -123,15 +128,24 @@ TEST_F(Lookups, QueuedRowsLeaveSortedAndGroupedByTheServersShards) {
       ids.push_back(doc["_id"]);
       shards.insert(db_.Call("GET", "/_shards/" + ids.back())["range"].get<std::string>());
     }
-    EXPECT_EQ(ids.size(), 50);
-    if (shards.size() == 1) {
-      EXPECT_TRUE(std::ranges::is_sorted(ids));
-    } else {
-      ++mixed;
-    }
+    EXPECT_THAT(ids.size(), testing::AllOf(testing::Ge(40), testing::Le(50)));
+    EXPECT_EQ(shards.size(), 1);
+    EXPECT_TRUE(std::ranges::is_sorted(ids));
   }
-  EXPECT_EQ(proxy_.Count("_bulk_docs"), 8);
-  EXPECT_LE(mixed, 1);
+  EXPECT_GE(proxy_.Count("_bulk_docs"), 8);
+}
+
+TEST_F(Lookups, ABurstGoesOnWhileItsFirstRequestIsHeld) {
+  const test::Gate gate;
+  proxy_.Inject("_bulk_docs", test::Fault::Hold(gate));
+  Caller caller = Open();
+  caller.Send({ChangeOf(Action::kInsert, "held", Json::object())});
+  ASSERT_TRUE(gate.WaitForArrivals());
+  for (const int first : {0, 600})
+    caller.Send(Numbered(Action::kInsert, 600, Json::object(), first));
+  EXPECT_TRUE(test::WaitUntil([&] { return db_.Ids().size() == 1200; }));
+  gate.Open();
+  EXPECT_FALSE(caller.Finish().has_error());
 }
 
 }  // namespace

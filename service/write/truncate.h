@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,8 +17,8 @@ struct TruncateHooks {
   absl::Status CheckWanted() const;
 
   std::function<bool()> abandoned;
-  // Deletes documents through the ordinary write path, going on past refusals, and waits for it.
-  std::function<v1::WriteBatchResponse(std::vector<std::string> ids)> delete_documents;
+  // Queues deletes on the ordinary write path, going on past refusals.
+  std::function<std::future<v1::WriteBatchResponse>(std::vector<std::string> ids)> delete_documents;
 };
 
 // Empties a database by the target's strategy. Blocks; the caller keeps other writes away.

@@ -292,8 +292,8 @@ void Writer::RunTruncate(Lane& lane, const Target& target, const std::function<b
   done(std::move(result));
 }
 
-v1::WriteBatchResponse Writer::DeleteForTruncate(const std::string& database,
-                                                 std::vector<std::string> ids) {
+std::future<v1::WriteBatchResponse> Writer::DeleteForTruncate(const std::string& database,
+                                                              std::vector<std::string> ids) {
   Batch batch{.database = database, .options = {.continue_on_refusal = true}};
   for (std::string& id : ids) {
     batch.rows.changes.push_back({.action = mapping::Action::kDelete, .id = std::move(id)});
@@ -303,7 +303,7 @@ v1::WriteBatchResponse Writer::DeleteForTruncate(const std::string& database,
       [result](v1::WriteBatchResponse response) { result->set_value(std::move(response)); });
   std::future<v1::WriteBatchResponse> ended = result->get_future();
   Admit(*ledger, std::move(batch), Position::kFirst);
-  return ended.get();
+  return ended;
 }
 
 void Writer::Retire(Rows rows) {

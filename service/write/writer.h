@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 #include <string>
@@ -86,8 +87,8 @@ class Writer : public std::enable_shared_from_this<Writer> {
   void Step(const std::shared_ptr<Run>& run);
   void GiveBack(Lane& lane, std::vector<Claim> claims, bool run_ended);
   void RunTruncate(Lane& lane, const Target& target, const std::function<bool()>& abandoned);
-  v1::WriteBatchResponse DeleteForTruncate(const std::string& database,
-                                           std::vector<std::string> ids);
+  std::future<v1::WriteBatchResponse> DeleteForTruncate(const std::string& database,
+                                                        std::vector<std::string> ids);
 
   // Frees rows that were recorded, and reports to their streams.
   void Retire(Rows rows);

@@ -95,17 +95,24 @@ std::vector<Contender> MemoryUse(Lab& lab) {
   return {{"rows", with_rows(200'000)}, {"ten-times-the-rows", with_rows(2'000'000)}};
 }
 
-// Even keys are written directly and odd ones through the agent, in turn, one at a time. The direct
-// writer is given each revision for free.
+// Even keys are written directly and odd ones through the agent, in turn, one at a time. A direct
+// update has to learn its revision too, by the cheapest lookup, which is also timed apart.
 Sample AddedLatency(const Stage& stage, const Job& job) {
   Hub hub(stage, job);
   const std::vector<v1::WriteBatchRequest> batches = hub.Batches(job, 1);
   const test::Database& db = stage.database();
+  std::vector<double> lookups;
   std::vector<double> direct;
   std::vector<double> through_agent;
   for (size_t i = 0; i < batches.size(); ++i) {
     Json document = job.table.Document(job.edits[i].key, job.edits[i].version);
-    if (job.existing > 0) document["_rev"] = db.Get(job.table.Id(job.edits[i].key)).at("_rev");
+    if (job.existing > 0 && i % 2 == 0) {
+      const std::string id = document.at("_id");
+      const Stopwatch stopwatch;
+      Json leaves = db.Call("POST", "/_revs_diff", {{id, Json::array({"999999999-00"})}});
+      lookups.push_back(stopwatch.Seconds() * 1000);
+      document["_rev"] = leaves.at(id).at("possible_ancestors").at(0);
+    }
     const std::string body = Json{{"docs", Json::array({document})}}.dump();
     const Stopwatch stopwatch;
     if (i % 2 == 0) {
@@ -116,8 +123,10 @@ Sample AddedLatency(const Stage& stage, const Job& job) {
     }
     (i % 2 == 0 ? direct : through_agent).push_back(stopwatch.Seconds() * 1000);
   }
-  return {Median(through_agent) - Median(direct),
-          {{"ms direct", Median(direct)}, {"ms through the agent", Median(through_agent)}}};
+  Sample sample{Median(through_agent) - Median(direct),
+                {{"ms direct", Median(direct)}, {"ms through the agent", Median(through_agent)}}};
+  if (!lookups.empty()) sample.others["ms for a direct lookup"] = Median(lookups);
+  return sample;
 }
 
 auto Latency(Action action) {
@@ -149,8 +158,8 @@ std::vector<Workload> AgentWorkloads() {
        MemoryUse},
       {"latency-insert", "one change on an idle stream, over a direct write", "ms added",
        Latency(Action::kInsert)},
-      {"latency-upsert", "the same, over a direct write that needs no lookup", "ms added",
-       Latency(Action::kUpsert)},
+      {"latency-upsert", "the same for an update; the direct write's lookup is timed apart",
+       "ms added", Latency(Action::kUpsert)},
       {"one-row", "50,000 inserts in pipelined batches of 1,000 rows and of 1", "docs/s",
        OneRowBatches},
   };

@@ -119,7 +119,7 @@ void Recipe::Apply(const Encoded& chunk, const std::string& database) const {
       documents.push_back(AtRevision(
           row, fmt::format(R"({{"_id":"{}",{})", std::string_view(row["id"]), body.substr(1))));
     } else {
-      documents.push_back(AtRevision(row, given));
+      documents.push_back(row["value"].is_object() ? AtRevision(row, given) : given);
     }
   }
   WriteBulk(database, BulkOf(documents), chunk.rows);

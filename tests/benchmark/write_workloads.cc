@@ -88,6 +88,10 @@ std::vector<Workload> WriteWorkloads() {
   return {
       OnServer("upsert", "50,000 random keys of 100,000, cold agent", Changes(Action::kUpsert)),
       {"upsert-warm", "the same keys, which this agent wrote before", "docs/s", WarmUpserts},
+      OnServer("upsert-new", "100,000 random keys that do not exist yet",
+               [](Lab& lab) {
+                 return Job{Action::kUpsert, {}, 0, FirstKeys(lab.Scaled(kExisting), 0)};
+               }),
       {"settings", "upsert through gRPC, with one setting changed", "docs/s", OtherSettings},
       OnServer("delete", "50,000 random keys of 100,000", Changes(Action::kDelete)),
       OnServer("partial", "3 fields of 50,000 random keys of 100,000", Changes(Action::kPatch)),

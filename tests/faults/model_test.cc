@@ -40,6 +40,16 @@ TEST(ModelTrial, HoldsWithSmallRequestsAndRecreatedDatabases) {
       {.settings = std::string(kSmallRequests) + " truncate_strategy: RECREATE_DATABASE"});
 }
 
+// Only groups this large are worth an audit, or a wait for the rest of their burst.
+TEST(ModelTrial, HoldsWithLargeGroupsThroughAFaultyProxy) {
+  ExpectNoDifference({.hazards = {.fault_percent = 8},
+                      .changes = 30'000,
+                      .keys = 1'000,
+                      .spread = 1,
+                      .batch_rows = 600,
+                      .settings = "shards: 2"});
+}
+
 TEST(ModelTrial, HoldsThroughAFaultyProxy) {
   ExpectNoDifference({.hazards = {.fault_percent = 12}, .faults = 150, .settings = kSmallRequests});
 }

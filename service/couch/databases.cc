@@ -102,17 +102,36 @@ absl::StatusOr<bool> PutDatabase(Client& client, std::string_view database,
   return put.status;
 }
 
+absl::Status TooFewNodes(std::string_view undone) {
+  return MakeError(v1::ERROR_CODE_SERVER_ERROR,
+                   fmt::format("{}, since too few of the cluster's nodes answer", undone),
+                   "Bring back more than half of the cluster_nodes of GET /_membership, or remove "
+                   "those that are gone for good from _nodes.");
+}
+
 absl::Status CannotCreate(std::string_view database, Presence presence) {
-  if (presence == Presence::kTooFewNodes) {
-    return MakeError(v1::ERROR_CODE_SERVER_ERROR,
-                     fmt::format("{} was not created, since too few of the cluster's nodes answer "
-                                 "to show that it does not exist",
-                                 database),
-                     "Bring back more than half of the nodes that GET /_membership lists.");
-  }
+  if (presence == Presence::kTooFewNodes)
+    return TooFewNodes(fmt::format("{} was not created", database));
   return MakeError(
       v1::ERROR_CODE_SERVER_ERROR,
       fmt::format("CouchDB keeps saying that {} exists, but does not have it", database));
+}
+
+absl::StatusOr<bool> CreateIfAbsent(Client& client, std::string_view database,
+                                    const DatabaseShape& shape,
+                                    const std::function<absl::StatusOr<Presence>()>& ask) {
+  for (int round = 1;; ++round) {
+    client.Sleep(RecentCreations::OfProcess().TimeUntilSafe(database));
+    ASSIGN_OR_RETURN(const Presence presence, ask());
+    if (presence == Presence::kAbsent) {
+      ASSIGN_OR_RETURN(const bool created, PutDatabase(client, database, shape));
+      if (created) return true;
+    }
+    ASSIGN_OR_RETURN(const bool exists, ReallyExists(client, database));
+    if (exists) return false;
+    if (round == kMaxRounds) return CannotCreate(database, presence);
+    client.Sleep(Backoff(round));
+  }
 }
 
 absl::StatusOr<std::string> ReadSecurity(Client& client, std::string_view database) {
@@ -143,7 +162,9 @@ absl::Status RestoreSecurity(Client& client, std::string_view database,
 // is empty, and the caller holds its writes back.
 absl::Status CreateAgain(Client& client, std::string_view database, const DatabaseInfo& old,
                          const std::string& security) {
-  ASSIGN_OR_RETURN(const bool created, CreateDatabase(client, database, old.shape));
+  // We have just deleted it, and the nodes that are down will learn of both in order.
+  const auto absent = [] { return Presence::kAbsent; };
+  ASSIGN_OR_RETURN(const bool created, CreateIfAbsent(client, database, old.shape, absent));
   RETURN_IF_ERROR(RestoreSecurity(client, database, security));
   if (created) return absl::OkStatus();
   // Either our own reply was lost, or another client came first.
@@ -193,18 +214,7 @@ std::string CreateStatement(std::string_view database, const DatabaseShape& shap
 
 absl::StatusOr<bool> CreateDatabase(Client& client, std::string_view database,
                                     const DatabaseShape& shape) {
-  for (int round = 1;; ++round) {
-    client.Sleep(RecentCreations::OfProcess().TimeUntilSafe(database));
-    ASSIGN_OR_RETURN(const Presence presence, AskEveryNode(client, database));
-    if (presence == Presence::kAbsent) {
-      ASSIGN_OR_RETURN(const bool created, PutDatabase(client, database, shape));
-      if (created) return true;
-    }
-    ASSIGN_OR_RETURN(const bool exists, ReallyExists(client, database));
-    if (exists) return false;
-    if (round == kMaxRounds) return CannotCreate(database, presence);
-    client.Sleep(Backoff(round));
-  }
+  return CreateIfAbsent(client, database, shape, [&] { return AskEveryNode(client, database); });
 }
 
 absl::StatusOr<int64_t> RecreateDatabase(Client& client, std::string_view database) {
@@ -213,6 +223,9 @@ absl::StatusOr<int64_t> RecreateDatabase(Client& client, std::string_view databa
   // deletion keeps the time without a database short.
   client.Sleep(absl::FromChrono(kCreationGap));
   ASSIGN_OR_RETURN(const std::string security, ReadSecurity(client, database));
+  // A cluster deletes a database with most nodes down, but takes no `_security` then.
+  ASSIGN_OR_RETURN(const bool majority, MostNodesAreUp(client));
+  if (!majority) return TooFewNodes(fmt::format("{} was not deleted", database));
   // If the agent is killed in the next moments, this is the only copy.
   spdlog::info("Recreating {} with _security {}", CreatePath(database, old.shape), security);
 

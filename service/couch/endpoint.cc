@@ -66,8 +66,9 @@ void Endpoint::LoginEnded(const std::shared_ptr<const Identity>& identity, Respo
   response.times_sent = 0;
   const bool refused = RefusesLogin(response);
   // Any other final answer lets them through: a proxy may well hide `_session`.
+  const Recovery recovery = Classify(response, name_, *identity).recovery;
   const bool settled = response.ending == Ending::kAnswered &&
-                       Classify(response, name_, *identity).recovery == Recovery::kNone;
+                       (recovery == Recovery::kNone || recovery == Recovery::kSecondOpinion);
   std::vector<Call> waiting;
   {
     base::MutexLock lock(mutex_);

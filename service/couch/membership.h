@@ -1,5 +1,8 @@
 #pragma once
 
+// The nodes of a cluster. These calls block. A single node passes both checks, and so does a
+// cluster whose nodes are hidden from this user.
+
 #include <cstdint>
 #include <string_view>
 
@@ -8,6 +11,8 @@
 
 namespace couchdb_agent::couch {
 
+absl::StatusOr<bool> MostNodesAreUp(Client& client);
+
 enum class Presence : uint8_t {
   // No node that answered has the database, and most did answer.
   kAbsent,
@@ -15,8 +20,7 @@ enum class Presence : uint8_t {
   kTooFewNodes,
 };
 
-// Asks each node of the cluster for its own map of the database. Blocks. A single node is not
-// asked, nor is a cluster whose nodes are hidden from this user: both give kAbsent.
+// Asks each node for its own map of the database.
 //
 // A node that was down when a database was created denies it until it has caught up, and would
 // create it again. The cluster then keeps one of the two at random, and every document of the other

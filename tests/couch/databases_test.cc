@@ -79,6 +79,16 @@ TEST_F(Databases, A412IsNotTakenForADatabase) {
   }
 }
 
+TEST_F(Databases, AProxyThatHidesTheLoginAndTheNodesStopsNoCreation) {
+  for (const int status : {302, 403, 404}) {
+    proxy_.Heal();
+    proxy_.Inject("_session", Fault::Answer(status), FaultProxy::kAlways);
+    proxy_.Inject("_membership", Fault::Answer(status), FaultProxy::kAlways);
+    EXPECT_THAT(CreateDatabase(*Proxied(), couch_.Unique().name(), {}), IsOkAndHolds(true))
+        << status;
+  }
+}
+
 TEST_F(Databases, A202IsACreation) {
   proxy_.Inject("PUT", Fault::Rewrite([](test::HttpReply& reply) { reply.status = 202; }));
   EXPECT_THAT(CreateDatabase(*Proxied(), couch_.Unique().name(), {1}), IsOkAndHolds(true));

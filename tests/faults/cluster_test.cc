@@ -3,6 +3,7 @@
 #include <future>
 
 #include "service/couch/databases.h"
+#include "service/couch/membership.h"
 #include "service/couch/shards.h"
 #include "tests/couch/fixture.h"
 #include "tests/faults/scene.h"
@@ -163,6 +164,23 @@ TEST_F(ClusterOutage, LastNodeCreatesNoDatabaseUntilAnotherIsBack) {
   EXPECT_EQ(last.Count("PUT"), 0);
   cluster_.node(1).Start();
   EXPECT_THAT(created.get(), IsOkAndHolds(true));
+}
+
+TEST_F(ClusterOutage, RecreatingDeletesNothingThatItCouldNotGiveItsSecurityBack) {
+  const Database db = cluster_.node(0).Create();
+  Apply(db.name(), Step::kInsert);
+  cluster_.AwaitSettled(db.name());
+  cluster_.node(1).Kill();
+  cluster_.node(2).Kill();
+  const auto client = ClientFor(cluster_.credentials());
+  EXPECT_THAT(couch::RecreateDatabase(*client, db.name()),
+              FailsWith(v1::ERROR_CODE_SERVER_ERROR, "was not deleted"));
+  EXPECT_EQ(db.Info().at("doc_count"), kClusterDocuments);
+
+  cluster_.node(1).Start();
+  ASSERT_TRUE(WaitUntil([&] { return couch::MostNodesAreUp(*client).value_or(false); }));
+  EXPECT_THAT(couch::RecreateDatabase(*client, db.name()), IsOkAndHolds(kClusterDocuments));
+  EXPECT_EQ(db.Info().at("doc_count"), 0);
 }
 
 TEST_F(ClusterOutage, WriteToTheLastNodeIsCountedAsBelowQuorum) {

@@ -233,7 +233,7 @@ class Writer::Impl {
     SendNext();
   }
 
-  // An agent without the pipeline has applied neither the batch that it answered so nor later ones.
+  // An agent that is not configured for a batch has applied neither that one nor later ones.
   void LeaveStream(const absl::Status& failure) {
     const std::lock_guard lock(mutex_);
     stream_ = nullptr;

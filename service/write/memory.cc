@@ -44,7 +44,9 @@ void Memory::Put(uint64_t space, Writes writes) {
   std::vector<Slot> slots;
   slots.reserve(writes.size());
   base::MutexLock lock(mutex_);
-  for (auto& [id, remembered] : writes) {
+  for (auto& write : writes) {
+    const std::string_view id = write.first;
+    Remembered& remembered = write.second;
     if (!remembered.revision.body.empty()) {
       PutBody({space, std::string(id)}, std::move(remembered));
     } else if (const std::optional<Slot> slot = Pack(HashOfId(space, id), remembered)) {

@@ -11,35 +11,23 @@
 namespace couchdb_agent::write {
 namespace {
 
-constexpr int kTruncatePageIds = 16'000;
-
-// Waits for a page's deletes, if there is one, and adds them to `deleted`.
-absl::Status Await(std::future<v1::WriteBatchResponse> page, int64_t& deleted) {
-  if (!page.valid()) return absl::OkStatus();
-  const v1::WriteBatchResponse result = page.get();
-  if (result.has_error()) return ToStatus(result.error());
-  if (result.refused_size() > 0) return RefusalError(result.refused());
-  deleted += result.deleted();
-  return absl::OkStatus();
-}
+constexpr int kTruncatePageIds = 24'000;
 
 // Deletes page after page of a listing, and adds how many documents that removed to `deleted`. Each
-// is listed and queued while the one before is deleted. None is left running.
+// page is listed while the one before is deleted.
 template <typename NextPage>
 absl::Status DeleteListed(NextPage next_page, const TruncateHooks& hooks, int64_t& deleted) {
-  std::future<v1::WriteBatchResponse> running;
-  const auto start_each = [&]() -> absl::Status {
-    while (true) {
-      ASSIGN_OR_RETURN(std::vector<std::string> ids, next_page());
-      if (ids.empty()) return absl::OkStatus();
-      RETURN_IF_ERROR(hooks.CheckWanted());
-      RETURN_IF_ERROR(
-          Await(std::exchange(running, hooks.delete_documents(std::move(ids))), deleted));
-    }
-  };
-  absl::Status status = start_each();
-  status.Update(Await(std::move(running), deleted));
-  return status;
+  absl::StatusOr<std::vector<std::string>> ids = next_page();
+  while (ids.ok() && !ids->empty()) {
+    RETURN_IF_ERROR(hooks.CheckWanted());
+    std::future<v1::WriteBatchResponse> deleting = hooks.delete_documents(*std::move(ids));
+    ids = next_page();
+    const v1::WriteBatchResponse result = deleting.get();
+    if (result.has_error()) return ToStatus(result.error());
+    if (result.refused_size() > 0) return RefusalError(result.refused());
+    deleted += result.deleted();
+  }
+  return ids.status();
 }
 
 absl::StatusOr<int64_t> DeleteAll(couch::Client& client, std::string_view name, int replicas,

@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <functional>
 
 #include "service/write/merger.h"
 #include "tests/write/engine.h"
@@ -27,6 +28,18 @@ class Merging : public EngineTest {
                         {.merger = Find(merger, argument).value()});
   }
 
+  // `rival` runs between the merge and its write.
+  void PutNewestWhile(const Json& body, const std::function<void()>& rival) {
+    const test::Gate gate;
+    proxy_.Inject("_bulk_docs", test::Fault::Hold(gate));
+    Caller caller = Open();
+    caller.Send({ChangeOf(Action::kPut, "a", body)}, {.merger = *Find("newest-by-field", "at")});
+    ASSERT_TRUE(gate.WaitForArrivals());
+    rival();
+    gate.Open();
+    EXPECT_FALSE(caller.Finish().has_error());
+  }
+
   Mergers mergers_;
 };
 
@@ -47,15 +60,9 @@ TEST_F(Merging, LatestWinsStoresTheIncomingDocumentAndDeletesTheRest) {
 TEST_F(Merging, ItStartsOverWhenAConflictChangesMeanwhile) {
   db_.PutConflict("a", {{"at", 1}}, '1');
   db_.PutConflict("a", {{"at", 2}}, '2');
-  const test::Gate gate;
-  proxy_.Inject("_bulk_docs", test::Fault::Hold(gate));
-  Caller caller = Open();
-  caller.Send({ChangeOf(Action::kPut, "a", {{"at", 5}})},
-              {.merger = *Find("newest-by-field", "at")});
-  ASSERT_TRUE(gate.WaitForArrivals());
-  db_.Call("PUT", "/a", {{"_rev", db_.Get("a")["_conflicts"][0]}, {"at", 9}});
-  gate.Open();
-  EXPECT_FALSE(caller.Finish().has_error());
+  PutNewestWhile({{"at", 5}}, [&] {
+    db_.Call("PUT", "/a", {{"_rev", db_.Get("a")["_conflicts"][0]}, {"at", 9}});
+  });
   EXPECT_EQ(db_.Body("a"), Json({{"at", 9}}));
 }
 
@@ -69,15 +76,7 @@ TEST_F(Merging, NewestByFieldCanPickALosingRevision) {
 TEST_F(Merging, TheChosenRevisionSurvivesAWriteThatLoses) {
   db_.PutConflict("a", {{"at", 10}, {"_attachments", {{"f", {{"data", "eA=="}}}}}}, '1');
   db_.PutConflict("a", {{"at", 2}}, '2');
-  const test::Gate gate;
-  proxy_.Inject("_bulk_docs", test::Fault::Hold(gate));
-  Caller caller = Open();
-  caller.Send({ChangeOf(Action::kPut, "a", {{"at", 5}})},
-              {.merger = *Find("newest-by-field", "at")});
-  ASSERT_TRUE(gate.WaitForArrivals());
-  db_.Put("a", {{"at", 3}});
-  gate.Open();
-  EXPECT_FALSE(caller.Finish().has_error());
+  PutNewestWhile({{"at", 5}}, [&] { db_.Put("a", {{"at", 3}}); });
   EXPECT_EQ(db_.Body("a"), Json({{"at", 10}}));
 }
 

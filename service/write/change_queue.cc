@@ -113,6 +113,7 @@ void ChangeQueue::ListIfReady(Entry& entry) {
   Line& line = entry.second;
   if (line.claimed || line.listed || WaitsForNewKey(line.rows.front())) return;
   line.listed = true;
+  ascending_ = arrivals_.empty() || (ascending_ && arrivals_.back()->first < entry.first);
   arrivals_.push_back(&entry);
 }
 

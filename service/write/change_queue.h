@@ -35,8 +35,9 @@ class ChangeQueue {
   // Removes the unclaimed rows for which `pick` is true.
   Rows Remove(const std::function<bool(const Row&)>& pick);
 
-  // How many ids the next group would be planned from; 0 while planned ones are left.
-  size_t unplanned() const { return groups_.empty() ? arrivals_.size() : 0; }
+  // How many ids the next group would be planned from. 0 while planned ones are left, and if they
+  // came in order, since more of them would then make no group denser.
+  size_t scattered() const { return groups_.empty() && !ascending_ ? arrivals_.size() : 0; }
 
   // Nothing is queued or claimed.
   bool empty() const { return lines_.empty(); }
@@ -57,6 +58,7 @@ class ChangeQueue {
 
   Lines lines_;
   std::vector<Entry*> arrivals_;
+  bool ascending_ = true;
   std::deque<std::vector<Entry*>> groups_;
 };
 

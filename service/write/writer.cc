@@ -194,20 +194,20 @@ bool Writer::StartNext(Lane& lane) {
 }
 
 bool Writer::Gathers(Lane& lane) {
-  const size_t unplanned = lane.phases.front().queue.unplanned();
-  if (lane.burst.batches < 2 || lane.burst.ticks_left == 0 || unplanned < kBurstIds) return false;
+  const size_t scattered = lane.phases.front().queue.scattered();
+  if (lane.burst.batches < 2 || lane.burst.ticks_left == 0 || scattered < kBurstIds) return false;
   if (!std::exchange(lane.ticking, true)) {
-    target_->client->After(kGatherTick, [self = shared_from_this(), &lane, unplanned] {
-      self->OnGatherTick(lane, unplanned);
+    target_->client->After(kGatherTick, [self = shared_from_this(), &lane, scattered] {
+      self->OnGatherTick(lane, scattered);
     });
   }
   return true;
 }
 
-void Writer::OnGatherTick(Lane& lane, size_t unplanned_before) {
+void Writer::OnGatherTick(Lane& lane, size_t scattered_before) {
   base::MutexLock lock(mutex_);
   lane.ticking = false;
-  const bool grew = lane.phases.front().queue.unplanned() > unplanned_before;
+  const bool grew = lane.phases.front().queue.scattered() > scattered_before;
   lane.burst.ticks_left = grew ? std::max(lane.burst.ticks_left - 1, 0) : 0;
   Schedule(lane);
 }

@@ -81,7 +81,7 @@ class Writer : public std::enable_shared_from_this<Writer> {
 
   // Whether the next round waits for the rest of a burst, and the timer that ends the wait.
   bool Gathers(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void OnGatherTick(Lane& lane, size_t unplanned_before);
+  void OnGatherTick(Lane& lane, size_t scattered_before);
 
   void Open(Lane& lane, const Target& target);
   void Step(const std::shared_ptr<Run>& run);

@@ -126,7 +126,8 @@ TEST(EmbeddedAgentTest, ItWritesWithoutAPortAndStopsWithCallsOpen) {
   std::jthread stop([&] { agent.reset(); });
   EXPECT_EQ(stream.Read(), std::nullopt);
   stream.Finish();
-  EXPECT_THAT(stream.status(), FailsWith(v1::ERROR_CODE_AGENT_UNAVAILABLE));
+  // The channel may close before the agent's own error is through.
+  EXPECT_EQ(stream.status().code(), absl::StatusCode::kUnavailable);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/time/clock.h"
 #include "service/write/bulk_write.h"
+#include "service/write/burst.h"
 #include "service/write/change_queue.h"
 #include "service/write/truncate.h"
 
@@ -18,13 +19,6 @@ constexpr int kMaxTruncatesAtOnce = 2;
 
 // How often a database may vanish under a write, with none succeeding in between.
 constexpr int kMaxVanishings = 3;
-
-// A lone batch leaves at once. Once a burst has queued this many ids, they wait while it keeps
-// growing, for so many ticks at most: requests cut from its first few batches would be spread over
-// every shard, and cost the server half as much again.
-constexpr size_t kBurstIds = 500;
-constexpr absl::Duration kGatherTick = absl::Milliseconds(20);
-constexpr int kMaxGatherTicks = 25;
 
 }  // namespace
 
@@ -48,11 +42,6 @@ struct Writer::Lane {
   bool open = false;
   bool truncating = false;
   bool has_turn = false;
-  // What has come since it was last idle.
-  struct Burst {
-    int64_t batches = 0;
-    int ticks_left = kMaxGatherTicks;
-  };
   Burst burst;
   bool ticking = false;
   int running = 0;
@@ -133,7 +122,7 @@ void Writer::Admit(Ledger& ledger, Batch batch, Position position) {
     if (!open->stopped()) {
       account_.Charge(bytes);
       if (lane.idle()) lane.burst = {};
-      ++lane.burst.batches;
+      lane.burst.OnBatch();
       for (Row& row : keyed.rows) row.batch = open;
       (own ? lane.phases.front() : lane.phases.back()).queue.Add(std::move(keyed));
       Schedule(lane);
@@ -195,9 +184,9 @@ bool Writer::StartNext(Lane& lane) {
 
 bool Writer::Gathers(Lane& lane) {
   const size_t scattered = lane.phases.front().queue.scattered();
-  if (lane.burst.batches < 2 || lane.burst.ticks_left == 0 || scattered < kBurstIds) return false;
+  if (!lane.burst.Waits(scattered)) return false;
   if (!std::exchange(lane.ticking, true)) {
-    target_->client->After(kGatherTick, [self = shared_from_this(), &lane, scattered] {
+    target_->client->After(Burst::kTick, [self = shared_from_this(), &lane, scattered] {
       self->OnGatherTick(lane, scattered);
     });
   }
@@ -207,8 +196,7 @@ bool Writer::Gathers(Lane& lane) {
 void Writer::OnGatherTick(Lane& lane, size_t scattered_before) {
   base::MutexLock lock(mutex_);
   lane.ticking = false;
-  const bool grew = lane.phases.front().queue.scattered() > scattered_before;
-  lane.burst.ticks_left = grew ? std::max(lane.burst.ticks_left - 1, 0) : 0;
+  lane.burst.OnTick(/*grew=*/lane.phases.front().queue.scattered() > scattered_before);
   Schedule(lane);
 }
 

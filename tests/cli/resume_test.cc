@@ -35,6 +35,14 @@ class ResumeTest : public CommandTest {
     return Couch(more);
   }
 
+  // Starts a load of five changes from a pipe that stays open, with `gate` before every write.
+  Process HeldLoadFromAPipe(const Gate& gate) {
+    proxy_.Inject("_bulk_docs", Fault::Hold(gate), FaultProxy::kAlways);
+    ProcessOptions options = Options(Rows(5));
+    options.keep_input_open = true;
+    return Process(Couchsync(With("load", "-", {"--cdc"})), options);
+  }
+
   Arguments command_ = With("load", "rows", {});
 };
 
@@ -117,10 +125,7 @@ TEST_F(ResumeTest, CtrlCEndsALoadWhoseServerHasStalled) {
 
 TEST_F(ResumeTest, ChangesTakenFromAPipeAreWrittenBeforeStopping) {
   const Gate gate;
-  proxy_.Inject("_bulk_docs", Fault::Hold(gate), FaultProxy::kAlways);
-  ProcessOptions options = Options(Rows(5));
-  options.keep_input_open = true;
-  Process load(Couchsync(With("load", "-", {"--cdc"})), options);
+  Process load = HeldLoadFromAPipe(gate);
   ASSERT_TRUE(gate.WaitForArrivals());
   load.Signal(SIGTERM);
   ASSERT_TRUE(WaitUntil([&] { return load.Err().find("Stopping") != std::string::npos; }));
@@ -130,10 +135,7 @@ TEST_F(ResumeTest, ChangesTakenFromAPipeAreWrittenBeforeStopping) {
 
 TEST_F(ResumeTest, ASecondSignalEndsTheWaitForAStalledServer) {
   const Gate gate;
-  proxy_.Inject("_bulk_docs", Fault::Hold(gate), FaultProxy::kAlways);
-  ProcessOptions options = Options(Rows(5));
-  options.keep_input_open = true;
-  Process load(Couchsync(With("load", "-", {"--cdc"})), options);
+  Process load = HeldLoadFromAPipe(gate);
   ASSERT_TRUE(gate.WaitForArrivals());
   load.Signal(SIGINT);
   ASSERT_TRUE(WaitUntil([&] { return load.Err().find("Signal again") != std::string::npos; }));

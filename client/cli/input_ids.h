@@ -15,14 +15,16 @@ class InputIds {
  public:
   absl::Status Add(std::string_view id) { return sorter_.Add(id); }
 
-  // Passes `visit` the id of each document of the entity that the input lacks, design documents
-  // aside. A missing database has none. Can be called once.
+  // Passes `visit` the id of each document of the entity that the input lacks, once, design
+  // documents aside. A missing database has none. Can be called once.
   absl::Status ForEachExtra(Pipeline& pipeline, const std::string& entity,
                             const std::function<absl::Status(const std::string&)>& visit,
                             const std::stop_token& stop);
 
  private:
-  formats::Sorter sorter_{size_t{16} << 20};
+  static constexpr size_t kMemoryBytes = size_t{16} << 20;
+
+  formats::Sorter sorter_{kMemoryBytes};
 };
 
 }  // namespace couchsync::cli

@@ -167,14 +167,17 @@ absl::Status Pipeline::ListDocumentIds(
   request.set_pipeline_id(id_);
   request.set_entity(entity);
   absl::Status consumed;
-  std::string last;
+  size_t furthest = 0;
   const auto attempt = [&](Backoff& backoff) {
+    size_t listed = 0;  // Each attempt starts from the top.
     return ReadStream(agent_, &v1::AgentService::Stub::ListDocumentIds, request, stop,
                       [&](const v1::ListDocumentIdsResponse& page) {
-                        for (const std::string& id : page.ids()) {
-                          if (id <= last) continue;  // A second attempt starts from the top.
+                        listed += page.ids_size();
+                        if (listed > furthest) {
+                          furthest = listed;
                           backoff.Reset();
-                          last = id;
+                        }
+                        for (const std::string& id : page.ids()) {
                           consumed = consume(id);
                           if (!consumed.ok()) return false;
                         }

@@ -45,7 +45,7 @@ class Pipeline {
                            const std::function<absl::Status(v1::ReadChangesResponse&)>& consume,
                            const std::stop_token& stop = {});
 
-  // Passes each live document's id to `consume` once, ascending by bytes.
+  // Passes each live document's id to `consume` at least once, in no order.
   absl::Status ListDocumentIds(const std::string& entity,
                                const std::function<absl::Status(const std::string&)>& consume,
                                const std::stop_token& stop = {});

@@ -1,9 +1,10 @@
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "service/couch/databases.h"
 #include "service/couch/documents.h"
+#include "service/couch/id_listing.h"
 #include "service/feed/feed.h"
 #include "service/rpc/handlers.h"
 #include "service/rpc/incoming_batch.h"
@@ -139,11 +140,17 @@ class DocumentIdsCall final : public RequestCall<v1::ListDocumentIdsRequest> {
     if (!Ended()) backend().blocking.Post([call = Share(this)] { call->SendPage(); });
   }
 
-  void SendPage() {
+  absl::StatusOr<std::vector<std::string>> NextPage() {
     constexpr int kPageIds = 5000;
-    auto ids = couch::ListIds(*pipeline_->client, database_, last_id_, kPageIds);
+    if (!listing_) {
+      ASSIGN_OR_RETURN(listing_, couch::IdListing::Open(*pipeline_->client, database_));
+    }
+    return listing_->Next(*pipeline_->client, kPageIds);
+  }
+
+  void SendPage() {
+    auto ids = NextPage();
     if (!ids.ok() || ids->empty()) return End(ids.status());
-    last_id_ = ids->back();
     v1::ListDocumentIdsResponse page;
     for (std::string& id : *ids) page.add_ids(std::move(id));
     Send(page);
@@ -151,7 +158,7 @@ class DocumentIdsCall final : public RequestCall<v1::ListDocumentIdsRequest> {
 
   std::shared_ptr<const Pipeline> pipeline_;
   std::string database_;
-  std::string last_id_;
+  std::optional<couch::IdListing> listing_;
 };
 
 }  // namespace

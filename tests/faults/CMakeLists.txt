@@ -1,7 +1,7 @@
 add_module(fault_model DIRECTORY model PUBLIC agent_support PRIVATE absl::time couchsync_lib fmt::fmt)
 
 add_suite(faults agent_couch fault_model fmt::fmt)
-add_dependencies(faults_test couchdb-agent)
+add_dependencies(faults_test couchdb-agent couchsync)
 set_tests_properties(faults PROPERTIES COST 120)
 
 add_executable(long_faults model/main.cc)

@@ -128,6 +128,30 @@ TEST_F(ClusterOutage, RunningAgentWritesCorrectlyBesideANodeThatIsBehind) {
   TellStories(/*victim=*/2, /*agent_restarts=*/false);
 }
 
+TEST_F(ClusterOutage, CopyThatIsBehindHidesNothingFromVerifyOrPrune) {
+  cluster_.node(0).Open("mirror").Create("q=1");
+  cluster_.SetCatchingUp(false);
+  cluster_.node(0).Kill();
+  Apply("mirror", Step::kInsert);
+  cluster_.node(0).Start();
+  cluster_.AwaitConnected();
+  ExpectOneCopyLacksEverything("mirror");
+
+  const Json kept = {{"id", "kept"}};
+  FaultProxy stale(cluster_.node(0).port());
+  const ProcessOptions options{.input = kept.dump(), .environment = stale.environment()};
+  EXPECT_THAT(RunCouchsync({"verify", "-", "--db", "mirror", "--key", "id"}, options).out,
+              testing::HasSubstr(fmt::format(" {} extra", kClusterDocuments)));
+  // Which copy would answer `_all_docs` is chance, so the result alone proves little.
+  EXPECT_EQ(stale.Count("_changes"), Cluster::kSize);
+  const ProcessResult load =
+      RunCouchsync({"load", "-", "--db", "mirror", "--key", "id", "--prune"}, options);
+  EXPECT_EQ(load.exit_code, 0) << load;
+  expected_["mirror"] = {{"kept", kept}};
+  cluster_.SetCatchingUp(true);
+  ExpectEveryDatabaseSettlesAsExpected();
+}
+
 TEST_F(ClusterOutage, NodeThatMissedACreationDoesNotGetToCreateTheDatabaseAgain) {
   cluster_.SetCatchingUp(false);
   cluster_.node(0).Kill();

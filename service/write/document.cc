@@ -188,13 +188,13 @@ size_t Document::WriteBytes() const {
   using couch::BulkDocs;
   if (plan_.writes_body()) return BulkDocs::EntryBytes(id_, plan_.rev, plan_.body->size());
   size_t bytes = 0;
-  for (const std::string& rev : plan_.deleted_revs) bytes += BulkDocs::EntryBytes(id_, rev, 0);
+  for (const std::string& rev : plan_.next_deletes()) bytes += BulkDocs::EntryBytes(id_, rev, 0);
   return bytes;
 }
 
 void Document::AddWrites(couch::BulkDocs& request) const {
   if (plan_.writes_body()) return request.Add(id_, plan_.rev, *plan_.body);
-  for (const std::string& rev : plan_.deleted_revs) request.Delete(id_, rev);
+  for (const std::string& rev : plan_.next_deletes()) request.Delete(id_, rev);
 }
 
 void Document::OnWritten(std::span<couch::WriteResult> results) {
@@ -204,13 +204,20 @@ void Document::OnWritten(std::span<couch::WriteResult> results) {
     std::atomic<int64_t>& count = database_->upserts_that_created;
     count.store(created ? count + 1 : 0, std::memory_order_relaxed);
   }
-  size_t stored = 0;
+  size_t settled = 0;
   for (const couch::WriteResult& result : results) {
     switch (result.status) {
       case WriteStatus::kForbidden:
-        return OnRefused(v1::REFUSAL_CODE_FORBIDDEN, result.text);
       case WriteStatus::kRejected:
-        return OnRefused(v1::REFUSAL_CODE_REJECTED, result.text);
+        if (plan_.writes_body() || !plan_.exists) {
+          const bool forbidden = result.status == WriteStatus::kForbidden;
+          return OnRefused(forbidden ? v1::REFUSAL_CODE_FORBIDDEN : v1::REFUSAL_CODE_REJECTED,
+                           result.text);
+        }
+        // The rows have had their effect, and a conflicting revision stays beside it.
+        database_->metrics.Conflicts(1);
+        ++settled;
+        break;
       case WriteStatus::kConflict:
         if (!guessed_new) database_->metrics.Conflicts(1);
         break;
@@ -220,10 +227,10 @@ void Document::OnWritten(std::span<couch::WriteResult> results) {
         break;
       case WriteStatus::kStored:
         maybe_applied_ = true;
-        ++stored;
+        ++settled;
     }
   }
-  if (stored < results.size()) {
+  if (settled < results.size()) {
     need_ = Need::kRevisions;
     return;
   }
@@ -231,6 +238,7 @@ void Document::OnWritten(std::span<couch::WriteResult> results) {
     plan_.body_is_stored = true;
     return;
   }
+  if (plan_.winner_waits()) return plan_.deleted_revs.resize(1);
   if (plan_.writes_body()) Remember(std::move(results[0].text));
   Settle();
 }

@@ -49,7 +49,7 @@ class Draft {
     if (plan_.exists) {
       plan_.rev = stored_.live[0].rev;
     } else {
-      plan_.deleted_revs.push_back(stored_.live[0].rev);
+      plan_.deleted_revs.insert(plan_.deleted_revs.begin(), stored_.live[0].rev);
     }
     return std::move(plan_);
   }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,7 @@ struct Plan {
   std::unique_ptr<std::string> merged;
   // The revision that `body` replaces; empty when it creates the document.
   std::string rev;
+  // The winner first, if it is among them.
   std::vector<std::string> deleted_revs;
   // Whether a live document remains.
   bool exists = false;
@@ -36,7 +38,12 @@ struct Plan {
   bool creates() const { return writes_body() && rev.empty(); }
   // The entries of the next request. A request is not atomic, so the deletes wait until the body is
   // stored: it may be the only copy of what they delete.
-  size_t writes() const { return writes_body() ? 1 : deleted_revs.size(); }
+  size_t writes() const { return writes_body() ? 1 : next_deletes().size(); }
+  // The winner goes after its conflicts, since one that stayed would take its place.
+  bool winner_waits() const { return !exists && deleted_revs.size() > 1; }
+  std::span<const std::string> next_deletes() const {
+    return std::span(deleted_revs).subspan(winner_waits() ? 1 : 0);
+  }
 };
 
 // Applies the changes of one id to `stored` one by one, gives each its verdict, and returns the net

@@ -57,6 +57,24 @@ TEST_F(Merging, LatestWinsStoresTheIncomingDocumentAndDeletesTheRest) {
   EXPECT_EQ(db_.Body("a"), Json({{"v", 0}}));
 }
 
+TEST_F(Merging, AStoredRowIsNotRefusedForAConflictThatMayNotBeDeleted) {
+  for (const char digit : {'1', '2'}) db_.PutConflict("a", {{"v", digit}}, digit);
+  db_.SetValidator("function(doc) { if (!doc.v) throw({forbidden: 'v is required'}); }");
+  const auto result = Put({{"v", 3}}, "latest-wins");
+  EXPECT_EQ(result.written(), 1);
+  EXPECT_EQ(result.refused_size(), 0);
+  EXPECT_EQ(db_.Get("a")["v"], 3);
+  EXPECT_EQ(db_.Get("a")["_conflicts"].size(), 1);
+}
+
+TEST_F(Merging, ARefusedDeleteDoesNotLeaveALosingRevisionAsTheDocument) {
+  db_.PutConflict("a", {{"locked", true}}, '1');
+  db_.PutConflict("a", {{"v", 2}}, '2');
+  db_.SetValidator("function(doc, old) { if (old && old.locked) throw({forbidden: 'locked'}); }");
+  EXPECT_EQ(Open().Write({ChangeOf(Action::kDelete, "a")}).refused_size(), 1);
+  EXPECT_EQ(db_.Get("a")["v"], 2);
+}
+
 TEST_F(Merging, ItStartsOverWhenAConflictChangesMeanwhile) {
   db_.PutConflict("a", {{"at", 1}}, '1');
   db_.PutConflict("a", {{"at", 2}}, '2');

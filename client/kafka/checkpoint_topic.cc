@@ -56,19 +56,21 @@ absl::StatusOr<bool> FindOrCreate(const Connection& connection, const std::strin
   if (absl::IsNotFound(found)) {
     const rd_kafka_resp_err_t error = CreateCompactedTopic(connection.get(), topic);
     if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return false;
-    const bool exists = error == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS;
-    if (!exists) {
-      monitor.log(
-          fmt::format("Cannot create the topic {}. Unless the broker does so, create it "
-                      "with cleanup.policy=compact",
-                      topic));
+    if (error != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) {
+      monitor.log(fmt::format("Cannot create the topic {}; looking for it again", topic));
     }
     for (int i = 0; i < kLookUps && absl::IsNotFound(found); ++i) {
       SleepFor(kLookUpPause, stop);
       if (stop.stop_requested()) return absl::CancelledError("Stopped");
       found = connection.CountPartitions(topic).status();
     }
-    if (absl::IsNotFound(found) && !exists) return false;
+    // To start without it could skip whatever came after a checkpoint that it holds.
+    if (absl::IsNotFound(found)) {
+      return absl::FailedPreconditionError(
+          fmt::format("The checkpoint topic {} can be neither found nor created. Create it with "
+                      "cleanup.policy=compact, or name another in checkpoint-topic.",
+                      topic));
+    }
   }
   RETURN_IF_ERROR(found);
   return true;

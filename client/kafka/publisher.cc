@@ -29,6 +29,11 @@ Publisher::Publisher(const SourceConfig& config, const SourceRoute& route, Pipel
                      .Help("Changes that Kafka has confirmed.")
                      .Register(monitor.registry)
                      .Add(LabelsOf(route))),
+      dead_letters_(prometheus::BuildCounter()
+                        .Name("couchsync_kafka_source_dead_letters_total")
+                        .Help("Documents too large for Kafka, for which a notice was sent instead.")
+                        .Register(monitor.registry)
+                        .Add(LabelsOf(route))),
       lag_(prometheus::BuildGauge()
                .Name("couchsync_kafka_source_lag_changes")
                .Help("Changes that Kafka has not confirmed, as of the last page that was read.")
@@ -81,13 +86,13 @@ absl::Status Publisher::Publish(const v1::DocumentChange& change, const Delivery
   const auto send = [&](const std::string& topic, Bytes value) {
     return producer_.Send({topic, change.id(), value, MakeHeaders(change)}, delivery, stop);
   };
-  const absl::Status sent = send(route_.topic, change.document());
+  absl::Status sent = send(route_.topic, change.document());
   const std::string& dead_letter_topic = config_.common.dead_letter_topic;
   if (absl::IsOutOfRange(sent) && !dead_letter_topic.empty()) {
-    monitor_.errors.Increment();
+    dead_letters_.Increment();
     monitor_.log(
         fmt::format("{} A notice goes to {}.", couchdb_agent::Message(sent), dead_letter_topic));
-    return send(dead_letter_topic,
+    sent = send(dead_letter_topic,
                 fmt::format(R"({{"error":"too_large","bytes":{}}})", change.document().size()));
   }
   RETURN_IF_ERROR(sent);

@@ -58,6 +58,7 @@ class Publisher {
   Monitor& monitor_;
   const std::string key_;
   prometheus::Counter& published_;
+  prometheus::Counter& dead_letters_;
   prometheus::Gauge& lag_;
   FeedCheckpoint start_;
 

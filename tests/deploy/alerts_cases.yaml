@@ -147,6 +147,22 @@ tests:
         eval_time: 5m
         exp_samples:
           - {labels: '{topic="bad"}', value: 1}
+  - name: "CouchsyncDeadLetters: those before the first scrape count, for a while, and a source's too"
+    interval: 1m
+    input_series:
+      - {series: 'couchsync_kafka_sink_records_total{topic="sink", outcome="dead_lettered"}', values: 2x30}
+      - {series: 'couchsync_kafka_source_dead_letters_total{topic="early"}', values: 1x30}
+      - {series: 'couchsync_kafka_source_dead_letters_total{topic="late"}', values: 0x25 1x4}
+    promql_expr_test:
+      - expr: count by (topic) (ALERTS{alertname="CouchsyncDeadLetters", alertstate="firing"})
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{topic="sink"}', value: 1}
+          - {labels: '{topic="early"}', value: 1}
+      - expr: count by (topic) (ALERTS{alertname="CouchsyncDeadLetters", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{topic="late"}', value: 1}
   - name: "CouchsyncKafkaErrors: a broker's restart stays quiet"
     interval: 1m
     input_series:

@@ -14,10 +14,14 @@ auto HasKey(const std::string& key) { return Field(&KafkaRecord::key, key); }
 
 class SourceTest : public ConnectorTest {
  protected:
-  [[nodiscard]] bool AwaitPublished(Connector& source, int changes) {
+  [[nodiscard]] bool AwaitSeries(Connector& source, std::string_view name, int value) {
     return source.AwaitMetric(
-        fmt::format(R"(couchsync_kafka_source_records_total{{database="{}",topic="{}"}} {})",
-                    db_.name(), topic_, changes));
+        fmt::format(R"(couchsync_kafka_source_{}{{database="{}",topic="{}"}} {})", name, db_.name(),
+                    topic_, value));
+  }
+
+  [[nodiscard]] bool AwaitPublished(Connector& source, int changes) {
+    return AwaitSeries(source, "records_total", changes);
   }
 };
 
@@ -77,6 +81,16 @@ TEST_F(SourceTest, ReadsACheckpointTopicThatTheBrokerAtFirstDoesNotKnow) {
   EXPECT_THAT(kafka_.Read(topic_), ElementsAre(HasKey("meanwhile")));
 }
 
+TEST_F(SourceTest, DoesNotStartWithoutItsCheckpointTopic) {
+  if (!kafka_.is_mock()) GTEST_SKIP() << "It injects an error";
+  db_.Put("a", {{"n", 1}});
+  kafka_.SetKnown(checkpoints_, false);
+  const ProcessResult result = StartSource(db_).process().Wait();
+  EXPECT_EQ(result.exit_code, 1);
+  EXPECT_THAT(result.err, HasSubstr("Create it with cleanup.policy=compact"));
+  EXPECT_THAT(kafka_.Read(topic_), ElementsAre());
+}
+
 TEST_F(SourceTest, KeepsItsCheckpointBehindAChangeThatKafkaRefused) {
   if (!kafka_.is_mock()) GTEST_SKIP() << "It injects an error";
   Connector failing = StartSource(db_);
@@ -104,6 +118,17 @@ TEST_F(SourceTest, StopsAtADocumentTooLargeForKafkaUnlessThereIsADeadLetterTopic
   ASSERT_TRUE(AwaitPublished(source, 2));
   EXPECT_THAT(kafka_.Read(letters), ElementsAre(HasKey("large")));
   EXPECT_THAT(kafka_.Read(topic_), Contains(HasKey("small")));
+  EXPECT_TRUE(AwaitSeries(source, "dead_letters_total", 1));
+  EXPECT_TRUE(AwaitSeries(source, "lag_changes", 0));
+}
+
+TEST_F(SourceTest, ADeleteTooLargeForKafkaStillGetsItsTombstone) {
+  db_.Call("PUT", "/large", {{"_deleted", true}, {"t", std::string(1'100'000, 'x')}});
+  Connector source = StartSource(db_, "errors.deadletterqueue.topic.name=" + kafka_.CreateTopic());
+  ASSERT_TRUE(AwaitPublished(source, 1));
+  const std::vector<KafkaRecord> records = kafka_.Read(topic_);
+  ASSERT_THAT(records, ElementsAre(HasKey("large")));
+  EXPECT_EQ(records[0].value, std::nullopt);
 }
 
 }  // namespace

@@ -89,7 +89,15 @@ groups:
           summary: "The source of {{ $labels.database }} is behind and not catching up."
           runbook_url: docs/monitoring.md#couchsyncsourcebehind
       - alert: CouchsyncDeadLetters
-        expr: sum by (topic) (increase(couchsync_kafka_sink_records_total{outcome="dead_lettered"}[15m])) > 0
+        expr: |
+          sum by (topic) (
+            (couchsync_kafka_sink_records_total{outcome="dead_lettered"}
+              unless last_over_time(couchsync_kafka_sink_records_total[1h] offset 15m))
+            or increase(couchsync_kafka_sink_records_total{outcome="dead_lettered"}[15m])
+            or (couchsync_kafka_source_dead_letters_total
+              unless last_over_time(couchsync_kafka_source_dead_letters_total[1h] offset 15m))
+            or increase(couchsync_kafka_source_dead_letters_total[15m])
+          ) > 0
         labels: {severity: warning}
         annotations:
           summary: "Records of {{ $labels.topic }} went to the dead-letter topic."

@@ -10,8 +10,12 @@
 
 namespace couchsync::formats {
 
-// What the messages of one partition have said so far. Only a MessageDecoder changes it.
+// What the messages of one partition have said so far.
 struct PartitionHistory {
+  // Another reader may have taken the messages between the last and the next, so a tombstone no
+  // longer counts as the echo of the last delete, unless it could be nothing else.
+  void OnGap() { started = started && awaits_tombstone; }
+
   bool started = false;
   // The key of the last message if that was a delete event; empty for one with no key.
   std::optional<std::string> deleted_key;

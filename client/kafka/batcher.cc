@@ -60,7 +60,10 @@ void Batcher::ResetDecoders(Topic& topic) const {
 absl::Status Batcher::Add(Message message) {
   Topic& topic = topics_.find(std::string_view(rd_kafka_topic_name(message->rkt)))->second;
   Partition& partition = topic.partitions[message->partition];
-  partition.has_gap |= message->offset > partition.next_offset;
+  if (message->offset > partition.next_offset) {
+    partition.has_gap = true;
+    partition.history.OnGap();
+  }
   partition.next_offset = message->offset + 1;
   refused_here_ = false;
   const bool has_row = Decode(topic, *message, partition.history);

@@ -80,6 +80,16 @@ TEST(Messages, ATombstoneIsSkippedOnlyRightAfterItsDeleteEvent) {
   EXPECT_FALSE(topic.history.awaits_tombstone) << "alone, it would delete the same";
 }
 
+TEST(Messages, ATombstoneAfterAGapDeletesUnlessItCanOnlyBeAnEcho) {
+  Partition topic(ById());
+  const std::string event = Envelope("d", R"({"id":7})", "null");
+  for (const auto& [key, effect] : {std::pair("7", "delete 7"), std::pair("other", "nothing")}) {
+    EXPECT_EQ(Decoded(topic, key, event), "delete 7");
+    topic.history.OnGap();
+    EXPECT_EQ(Decoded(topic, key, kNone), effect);
+  }
+}
+
 TEST(Messages, TheTombstoneOfATableWithNoKeyIsSkippedAlsoAfterARestart) {
   Partition topic(ById());
   EXPECT_EQ(Decoded(topic, kNone, kNone), "nothing");

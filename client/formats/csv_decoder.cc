@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "client/formats/dead_letter.h"
 #include "client/formats/refusal.h"
 #include "client/formats/text.h"
@@ -21,10 +23,32 @@ std::string_view WithoutLineBreak(std::string_view text) {
 
 bool IsBlank(std::string_view cell) { return Trim(cell).empty(); }
 
-// The cell of a line that is drawn across a table.
-bool IsRule(std::string_view cell) {
-  cell = Trim(cell);
-  return cell.size() >= 3 && cell.find_first_not_of("-=") == std::string_view::npos;
+// A line that is drawn across a table.
+bool IsRule(std::span<const std::string_view> cells) {
+  const auto is_dashes = [](std::string_view cell) {
+    return !IsBlank(cell) && Trim(cell).find_first_not_of("-=") == std::string_view::npos;
+  };
+  return cells.size() > 1 && std::ranges::all_of(cells, is_dashes) &&
+         std::ranges::any_of(cells, [](std::string_view cell) { return Trim(cell).size() >= 3; });
+}
+
+// `rest` is the cells after `label`. Without a gap among them, only a capital tells it from data.
+bool IsTotal(std::string_view label, std::span<const std::string_view> rest) {
+  constexpr size_t kLongestLabel = 32;
+  if (rest.empty() || label.size() > kLongestLabel) return false;
+  label = Trim(label.substr(0, label.find_first_of(":(")));
+  if (!IsOneOf(Fold(label), {"total", "totals", "grandtotal", "subtotal", "sum"})) return false;
+  const auto has_letters = [](std::string_view cell) {
+    return std::ranges::any_of(cell, absl::ascii_isalpha);
+  };
+  return std::ranges::none_of(rest, has_letters) &&
+         (absl::ascii_isupper(label.front()) || std::ranges::any_of(rest, IsBlank));
+}
+
+// Several words, alone in their row.
+bool IsRemark(std::string_view label, std::span<const std::string_view> rest) {
+  return !rest.empty() && std::ranges::all_of(rest, IsBlank) &&
+         Trim(label).find(' ') != std::string_view::npos;
 }
 
 // Whoever puts a space after every delimiter of the header does so in the rows too.
@@ -94,10 +118,11 @@ CsvDecoder::CsvDecoder(Dialect dialect, std::string_view header,
 
 bool CsvDecoder::Decode(std::string_view text, std::span<const std::string_view> cells,
                         Record& record) {
-  if (!HoldsData(cells)) return false;
+  const bool set_apart = std::exchange(skipped_last_, !HoldsData(cells));
+  if (skipped_last_) return false;
   KeepOriginal(text, record);
   absl::Status status = IsUtf8(text) ? CheckWidth(cells) : NotUtf8();
-  if (status.ok()) status = CheckNotTotal(cells);
+  if (status.ok()) status = CheckNotFooter(cells, set_apart);
   if (status.ok()) status = MakeRow(cells, record);
   has_rows_ = true;
   if (!status.ok()) Refuse(status, record);
@@ -142,13 +167,13 @@ void CsvDecoder::KeepOriginal(std::string_view text, Record& record) const {
 }
 
 bool CsvDecoder::HoldsData(std::span<const std::string_view> cells) const {
-  if (std::ranges::all_of(cells, IsBlank)) return false;
-  if (cells.size() > 1 && std::ranges::all_of(cells, IsRule)) return false;
+  if (std::ranges::all_of(cells, IsBlank) || IsRule(cells)) return false;
   // Files that were joined repeat their header. One column alone could be a value, though.
   return names_.size() < 2 ||
          !std::ranges::equal(cells, names_, [](std::string_view cell, std::string_view name) {
            ConsumePrefix(cell, kByteOrderMark);
-           return Trim(cell) == name;
+           cell = Trim(cell);
+           return absl::EqualsIgnoreCase({cell.data(), cell.size()}, {name.data(), name.size()});
          });
 }
 
@@ -177,20 +202,14 @@ absl::Status CsvDecoder::CheckWidth(std::span<const std::string_view> cells) con
 }
 
 // A spreadsheet's sum has its label first, and then only figures and gaps.
-absl::Status CsvDecoder::CheckNotTotal(std::span<const std::string_view> cells) const {
-  if (!has_rows_ || options_.verbatim || cells.front().size() > 16) return absl::OkStatus();
-  if (!IsOneOf(Fold(cells.front()),
-               {"total", "total:", "totals", "grandtotal", "subtotal", "sum"})) {
-    return absl::OkStatus();
-  }
+absl::Status CsvDecoder::CheckNotFooter(std::span<const std::string_view> cells,
+                                        bool set_apart) const {
+  if (!has_rows_ || options_.verbatim) return absl::OkStatus();
   const auto rest = cells.first(named_width_).subspan(1);
-  const auto has_letters = [](std::string_view cell) {
-    return std::ranges::any_of(cell, absl::ascii_isalpha);
-  };
-  if (std::ranges::none_of(rest, IsBlank) || std::ranges::any_of(rest, has_letters)) {
-    return absl::OkStatus();
-  }
-  return BadRow("the row looks like a total of the rows above it",
+  const bool total = IsTotal(cells.front(), rest);
+  if (!total && !(set_apart && IsRemark(cells.front(), rest))) return absl::OkStatus();
+  return BadRow(total ? "the row looks like a total of the rows above it"
+                      : "the row looks like a remark below the table",
                 "Remove it, or give --verbatim if it is data");
 }
 

@@ -51,7 +51,7 @@ class CsvDecoder {
   bool MayBeUnquoted() const;
   bool HoldsData(std::span<const std::string_view> cells) const;
   absl::Status CheckWidth(std::span<const std::string_view> cells) const;
-  absl::Status CheckNotTotal(std::span<const std::string_view> cells) const;
+  absl::Status CheckNotFooter(std::span<const std::string_view> cells, bool set_apart) const;
   absl::Status MakeRow(std::span<const std::string_view> cells, Record& record);
   void KeepOriginal(std::string_view text, Record& record) const;
 
@@ -66,6 +66,7 @@ class CsvDecoder {
   size_t named_width_;
   size_t width_;
   bool has_rows_ = false;
+  bool skipped_last_ = false;
 };
 
 }  // namespace couchsync::formats

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "client/formats/layout.h"
 #include "client/formats/refusal.h"
@@ -12,6 +13,7 @@ namespace couchsync::formats {
 namespace {
 
 constexpr int kMaxTitleLines = 100;
+constexpr int kRowsCheckedForRivals = 10;
 constexpr size_t kMaxHeaderBytes = 1 << 20;
 
 // The delimiter that Excel's line "sep=;" names.
@@ -22,6 +24,13 @@ std::optional<char> DeclaredDelimiter(std::string_view line) {
   if (line.find_first_not_of(rest, 5) != std::string_view::npos) return std::nullopt;
   const absl::StatusOr<char> delimiter = ParseDelimiter(line.substr(4, 1));
   return delimiter.ok() ? std::optional(*delimiter) : std::nullopt;
+}
+
+absl::Status TwoHeaders(int64_t line, int64_t other) {
+  return ForAllRows(
+      line,
+      BadRow(fmt::format("this line names the key, but line {} could be the header too", other),
+             fmt::format("Say which with --header-line {} or --header-line {}", line, other)));
 }
 
 }  // namespace
@@ -68,6 +77,20 @@ absl::StatusOr<std::unique_ptr<CsvDecoder>> HeaderFinder::Find(Input& input, int
   return nullptr;
 }
 
+absl::Status HeaderFinder::CheckNoRival(std::string_view row, int64_t line) {
+  if (options_.header_line || rows_checked_ == kRowsCheckedForRivals) return absl::OkStatus();
+  ++rows_checked_;
+  const Candidate rival =
+      BestSplit(row.substr(0, kMaxHeaderBytes), /*at_end=*/true).value_or(Candidate());
+  const bool starts_block = std::exchange(starts_block_, rival.filled_cells == 0);
+  if (!rival.has_keys || rival.has_figures || rival.names == header_.names) return absl::OkStatus();
+  // Among rows of one width, it is only a value that is spelled like the key.
+  const bool stands_out = header_.text.starts_with('#') || rival.delimiter != header_.delimiter ||
+                          rival.filled_cells > header_.filled_cells ||
+                          (starts_block && rival.filled_cells == header_.filled_cells);
+  return stands_out ? TwoHeaders(line, header_.line) : absl::OkStatus();
+}
+
 std::optional<HeaderFinder::Candidate> HeaderFinder::BestSplit(std::string_view text,
                                                                bool at_end) const {
   Candidate best{.delimiter = delimiters_.front(),
@@ -89,22 +112,22 @@ std::optional<HeaderFinder::Candidate> HeaderFinder::BestSplit(std::string_view 
               .lines = parser.lines(),
               .filled_cells = filled,
               .has_keys = has_keys};
+      for (const std::string_view name : names) {
+        best.names += Fold(name);
+        best.has_figures |= !name.empty() && IsDigit(name.front());
+      }
     }
   }
   return best;
 }
 
-absl::StatusOr<std::unique_ptr<CsvDecoder>> HeaderFinder::Accept(const Candidate& header) const {
+absl::StatusOr<std::unique_ptr<CsvDecoder>> HeaderFinder::Accept(const Candidate& header) {
+  header_ = header;
   // A row as full as the header may be data, or the true header, and must not vanish as a title.
   const bool is_comment = fullest_.text.starts_with('#');
   if (!is_comment && fullest_.filled_cells > 1 && fullest_.delimiter == header.delimiter &&
       fullest_.filled_cells >= header.filled_cells) {
-    return ForAllRows(
-        header.line,
-        BadRow(fmt::format("this line names the key, but line {} could be the header too",
-                           fullest_.line),
-               fmt::format("Say which with --header-line {0} or --header-line {1}", header.line,
-                           fullest_.line)));
+    return TwoHeaders(header.line, fullest_.line);
   }
   auto decoder = CsvDecoder::Create(header.text, header.delimiter, options_);
   if (!decoder.ok()) return ForAllRows(header.line, decoder.status());

@@ -23,6 +23,10 @@ class HeaderFinder {
   // needs more text, and at the end of a blank input.
   absl::StatusOr<std::unique_ptr<CsvDecoder>> Find(Input& input, int64_t& line);
 
+  // Takes the rows after the header. Fails if one of the first looks like the true header, below a
+  // title that happens to name the key.
+  absl::Status CheckNoRival(std::string_view row, int64_t line);
+
  private:
   // One way to read the row at the start of the pending text.
   struct Candidate {
@@ -31,11 +35,14 @@ class HeaderFinder {
     int64_t line = 0;
     int64_t lines = 1;
     size_t filled_cells = 0;
+    // Its cells' names, folded and joined.
+    std::string names;
+    bool has_figures = false;
     bool has_keys = false;
   };
 
   std::optional<Candidate> BestSplit(std::string_view text, bool at_end) const;
-  absl::StatusOr<std::unique_ptr<CsvDecoder>> Accept(const Candidate& header) const;
+  absl::StatusOr<std::unique_ptr<CsvDecoder>> Accept(const Candidate& header);
   absl::Status NotFound() const;
 
   const Options& options_;
@@ -43,6 +50,10 @@ class HeaderFinder {
   // The fullest row that was passed over.
   Candidate fullest_;
   int titles_ = 0;
+  Candidate header_;
+  int rows_checked_ = 0;
+  // Nothing but the header, or a blank row, stands right above the next row.
+  bool starts_block_ = true;
 };
 
 }  // namespace couchsync::formats

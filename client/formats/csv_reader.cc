@@ -27,6 +27,7 @@ absl::StatusOr<bool> CsvReader::Next(Input& input, Record& record) {
       Refuse(TooLarge(), record);
       return true;
     }
+    RETURN_IF_ERROR(header_finder_.CheckNoRival(*text, record.line));
     if (std::exchange(recovering_, false) ? decoder_->DecodeAlone(*text, record)
                                           : decoder_->Decode(*text, parser_->cells(), record)) {
       return true;

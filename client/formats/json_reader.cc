@@ -37,6 +37,11 @@ absl::StatusOr<bool> JsonReader::Next(Input& input, Record& record) {
       Refuse(TooLarge(), record);
       return true;
     }
+    if (piece->is_message_key && !options_.verbatim) {
+      return ForAllRows(piece->line,
+                        BadRow("the line looks like a Kafka message's key, a tab and its value",
+                               "Leave the keys out, as with cut -f2-"));
+    }
     // A user may replace any letter by the repaired row itself.
     const bool is_letter =
         piece->text.substr(0, kLetterOpeningBytes).find(kDeadLetterMark) != std::string_view::npos;

@@ -71,7 +71,8 @@ absl::StatusOr<std::optional<JsonSplitter::Piece>> JsonSplitter::Next(Input& inp
     if (scan_.discard) continue;
     if (scan_.phase == Scan::Phase::kAfterBrackets) rows_are_lines_ = scan_.line == line_;
     return Piece{text.substr(0, scan_.end), scan_.line,
-                 scan_.too_large || scan_.offset > kMaxRecordBytes};
+                 scan_.too_large || scan_.offset > kMaxRecordBytes,
+                 place_ == Place::kTopLevel && text.substr(scan_.end).starts_with("\t{")};
   }
   if (input.at_end() && place_ == Place::kArray) return CutOff();
   return std::nullopt;

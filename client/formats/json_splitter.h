@@ -22,6 +22,8 @@ class JsonSplitter {
     std::string_view text;
     int64_t line = 0;
     bool too_large = false;
+    // A tab and another object follow on its line.
+    bool is_message_key = false;
   };
 
   // Which objects around an array of rows are looked through.

@@ -128,6 +128,27 @@ TEST(Csv, ATotalBelowTheRowsIsNoDocument) {
   EXPECT_THAT(Read(text, {.keys = {"id"}, .verbatim = true}).back(), StartsWith("put Total"));
 }
 
+TEST(Csv, FootersAreRefusedAndRowsThatResembleThemAreNot) {
+  for (const std::string footer : {"Total,3", "Total (2 items),", "\nExported on 2024-03-25,"}) {
+    EXPECT_THAT(Read("id,name\n1,Ada\n" + footer).back(), testing::HasSubstr("--verbatim"));
+  }
+  EXPECT_THAT(Read("id,n\nmean,2\nsum,3\nNew York,\n\nParis,\n"),
+              testing::AllOf(testing::SizeIs(4), testing::Each(StartsWith("put "))));
+  EXPECT_THAT(Read("id,name\n--,----\n1,Ada\nID,Name\n"), ElementsAre(kAda));
+}
+
+TEST(Csv, ATitleThatNamesTheKeyIsNotTakenForTheHeader) {
+  for (const std::string title : {"# sorted by name, id\n# more\n", "Sorted by,ID\n\n", "Id\n"}) {
+    for (const std::string table : {"id,name\n1,Ada\n", "id;name\n1;Ada\n"}) {
+      const auto read = Read(title + table);
+      EXPECT_THAT(read, testing::Not(testing::Contains(StartsWith("put "))));
+      EXPECT_THAT(read.back(), Fails("line 1 could be the header too"));
+    }
+  }
+  EXPECT_THAT(Read("id,country\n1,ID\nb,ID\n"),
+              ElementsAre(StartsWith("put 1"), StartsWith("put b")));
+}
+
 TEST(Csv, AQuoteLeftOpenCostsOneLine) {
   EXPECT_THAT(Read("id,name\n3,\"Grace\n1,Ada\n2,Zoë\n"),
               ElementsAre(Refused(2, "not closed"), kAda, kZoe));

@@ -137,6 +137,10 @@ TEST(Json, AKeyTypedInAnotherCaseIsFound) {
   EXPECT_THAT(Read(R"({"ID":1} {"ID":2})"), ElementsAre(R"(put 1 {"ID":1})", R"(put 2 {"ID":2})"));
 }
 
+TEST(Json, AMessageKeyIsNeverStoredAsItsRow) {
+  EXPECT_THAT(Read("{\"id\":1}\t{\"id\":1,\"name\":\"Ada\"}\n"), ElementsAre(Fails("cut -f2-")));
+}
+
 TEST(Json, RowsInsideAnObjectGetAHint) {
   EXPECT_THAT(Read(R"({"data":[{"id":1}]})"), ElementsAre(Refused(1, R"(jq -c '.["data"][]')")));
 }

@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <utility>
@@ -63,6 +64,15 @@ absl::Status ApplyUrl(const std::string& text, v1::ConfigureRequest& request) {
   return absl::OkStatus();
 }
 
+absl::Status ApplyUrlFlag(const std::string& text, v1::ConfigureRequest& request) {
+  v1::ConfigureRequest alone;
+  RETURN_IF_ERROR(ApplyUrl(text, alone));
+  if (alone.host_credentials().password().empty()) return ApplyUrl(text, request);
+  return UsageError(
+      "--couchdb takes no password, since other users can read a command line. Give it in "
+      "COUCHDB_PASSWORD, or the whole URL in COUCHDB_URL.");
+}
+
 absl::Status ApplySettings(const std::vector<std::string>& settings, v1::ConfigureRequest& request,
                            v1::EntitySettings& entity) {
   for (const std::string_view setting : settings) {
@@ -89,6 +99,21 @@ absl::Status ApplyLogin(const ConnectionFlags& flags, v1::HostCredentials& host)
     ASSIGN_OR_RETURN(*host.mutable_certificate(), ReadFile(flags.ca_file));
   }
   if (host.certificate_password().empty()) host.set_certificate_password(flags.ca_password);
+  return absl::OkStatus();
+}
+
+// The naming rule makes a database of any text, also of these slips.
+absl::Status CheckDatabaseName(const std::string& name) {
+  if (absl::StrContains(name, "://")) {
+    return UsageError("The database's name is a URL. Give the server's in COUCHDB_URL.");
+  }
+  const auto starts_other_letter = [](unsigned char byte) { return byte >= 0xC0; };
+  if (std::ranges::count_if(name, starts_other_letter) >
+      std::ranges::count_if(name, absl::ascii_isalpha)) {
+    return UsageError(
+        "CouchDB's names have only the letters a to z, so too little of this database's name "
+        "would be left to tell it from another. Spell it in those.");
+  }
   return absl::OkStatus();
 }
 
@@ -129,13 +154,15 @@ absl::StatusOr<v1::ConfigureRequest> MakeConfiguration(const ConnectionFlags& fl
   }
   v1::EntitySettings unused;
   RETURN_IF_ERROR(ApplySettings(flags.file_settings, request, unused));
-  if (!flags.couchdb_url.empty()) RETURN_IF_ERROR(ApplyUrl(flags.couchdb_url, request));
+  if (!flags.couchdb_url.empty()) RETURN_IF_ERROR(ApplyUrlFlag(flags.couchdb_url, request));
   RETURN_IF_ERROR(ApplySettings(flags.settings, request, unused));
   if (request.has_host_credentials()) {
     RETURN_IF_ERROR(ApplyLogin(flags, *request.mutable_host_credentials()));
   }
   for (v1::Entity& entity : entities) {
     RETURN_IF_ERROR(ApplyEntitySettings(flags, entity));
+    const std::string& database = entity.configuration().database_name();
+    RETURN_IF_ERROR(CheckDatabaseName(database.empty() ? entity.name() : database));
     *request.add_entities() = std::move(entity);
   }
   request.set_pipeline_id(flags.pipeline_id.empty() ? DerivePipelineId(label, request)

@@ -147,7 +147,8 @@ std::string Input::Fingerprint() const {
 }
 
 absl::StatusOr<Input> ResolveInput(const InputFlags& flags) {
-  Input input{.path = flags.path};
+  const bool names_stdin = flags.path == "/dev/stdin" || flags.path == "/dev/fd/0";
+  Input input{.path = names_stdin ? "-" : flags.path};
   if (!flags.entity_file.empty()) {
     if (const absl::Status status = ReadEntityFile(flags.entity_file, input); !status.ok()) {
       return UsageError(

@@ -21,7 +21,7 @@ v1::HostCredentials HostOf(const ConnectionFlags& flags) {
 }
 
 TEST(ConnectionFlagsTest, AUrlGivesItsSchemePortAndLogin) {
-  EXPECT_THAT(HostOf({.couchdb_url = "https://a%40b:p%2Fw@db.test", .user = "other"}),
+  EXPECT_THAT(HostOf({.inherited_url = "https://a%40b:p%2Fw@db.test", .user = "other"}),
               EqualsProto(R"pb(host: "db.test"
                                port: 443
                                enable_tls: true
@@ -33,9 +33,10 @@ TEST(ConnectionFlagsTest, AUrlGivesItsSchemePortAndLogin) {
               EqualsProto(R"pb(host: "[::1]" port: 99 username: "me" password: "pw")pb"));
 }
 
-TEST(ConnectionFlagsTest, AUrlThatCouldMisplaceItsPasswordIsRefusedWithoutQuotingIt) {
-  for (const char* url : {"http://me:12/secret@db.test", "http://me:secret/x@db.test",
-                          "http://me:1#secret@db.test", "ftp://me:secret@db.test"}) {
+TEST(ConnectionFlagsTest, AUrlWithAPasswordIsRefusedWithoutQuotingIt) {
+  for (const char* url :
+       {"http://me:12/secret@db.test", "http://me:secret/x@db.test", "http://me:1#secret@db.test",
+        "ftp://me:secret@db.test", "http://me:secret@db.test"}) {
     const absl::Status status = MakeConfiguration({.couchdb_url = url}, "db", {}).status();
     EXPECT_FALSE(status.ok()) << url;
     EXPECT_THAT(Message(status), Not(HasSubstr("secret")));
@@ -106,6 +107,9 @@ TEST_F(UsageTest, WrongUsageExitsWithTwoAndNamesTheMistake) {
   EXPECT_THAT(Load(Rows(1), {"--op", "replace"}), Exits(2, "upsert"));
   EXPECT_THAT(Load(Rows(1), {"--set", "writeConcurency=2"}), Exits(2, "writeConcurrency"));
   EXPECT_THAT(Load(Rows(1), {"--set", "writeConcurrency=0"}), Exits(2, "writeConcurrency"));
+  EXPECT_THAT(Couch({"load", "-", "--db", "http://me:secret@db.test/a"}),
+              testing::AllOf(Exits(2, "COUCHDB_URL"), Not(Exits(2, "secret"))));
+  EXPECT_THAT(Couch({"load", "-", "--db", "顧客2024"}), Exits(2, "a to z"));
   EXPECT_THAT(Couch({"check", "http://me:secret@db.test"}), Exits(2, "me:***@db.test"));
   EXPECT_FALSE(db_.Exists());
 }
@@ -203,8 +207,8 @@ TEST_F(ConnectorFileTest, TheCommandLineWinsOverTheFileAndTheFileOverTheEnvironm
   EXPECT_EQ(LoginSent(elsewhere, {}), "");
   EXPECT_EQ(LoginSent(login + elsewhere, {"--couchdb", "http://" + address}), "file:f");
   EXPECT_EQ(
-      LoginSent(login + elsewhere + "host=127.0.0.1", {"--couchdb", environment_["COUCHDB_URL"]}),
-      "env:e");
+      LoginSent(login + elsewhere + "host=127.0.0.1", {"--couchdb", "http://flag@" + address}),
+      "flag:f");
 
   const Nginx nginx({.server_port = proxy_.port(), .tls = authority_.Issue()});
   EXPECT_EQ(LoginSent(login + "ssl=false", {"--couchdb", "https://" + Loopback(nginx.port()),

@@ -162,8 +162,8 @@ TEST_F(ChangesCommand, KeepsItsCheckpointBehindWhatLoadTookButDidNotStore) {
   Fault refusal = Fault::Answer(403, R"({"error":"forbidden","reason":"no"})");
   refusal.hold = gate;
   proxy.Inject("_bulk_docs", refusal, FaultProxy::kAlways);
-  const auto follow =
-      Shell(fmt::format(R"(| "$0" load - --db {} --couchdb {})", copy.name(), proxy.url()));
+  const auto follow = Shell(
+      fmt::format(R"(| "$0" load /dev/stdin --db {} --couchdb {})", copy.name(), proxy.url()));
   Fill(10);
 
   Process failing(follow, options_);

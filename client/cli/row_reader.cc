@@ -6,8 +6,11 @@
 
 #include "client/cli/console.h"
 #include "client/cli/exit_code.h"
+#include "client/formats/layout.h"
 #include "client/formats/refusal.h"
+#include "client/formats/text.h"
 #include "client/lib/receipts.h"
+#include "fmt/format.h"
 #include "proto/support/status_macros.h"
 
 namespace couchsync::cli {
@@ -19,6 +22,13 @@ absl::Status InterruptedError() { return absl::CancelledError("Stopped by a sign
 std::string ShownKey(std::string key) {
   std::erase(key, '\0');
   return key;
+}
+
+RowReader::RowReader(const Input& input, std::unique_ptr<formats::Source> source)
+    : input_(input), source_(std::move(source)) {
+  for (const formats::DeclaredType& type : input.options.types) {
+    unseen_.emplace_back(type.column.name());
+  }
 }
 
 absl::StatusOr<std::unique_ptr<RowReader>> RowReader::Open(const Input& input,
@@ -44,6 +54,11 @@ absl::StatusOr<Step> RowReader::Read(formats::Record& record) {
   ASSIGN_OR_RETURN(step_, step);
   if (step_ != Step::kRecord) return step_;
   ++count_;
+  NoteColumns(record);
+  if (record.is_dead_letter && record.has_table() && record.table->is_change_stream &&
+      !std::exchange(has_old_changes_, true)) {
+    Note("Warning: these changes undo any later ones of their keys. Load those again afterwards.");
+  }
   if (record.kind == formats::Record::Kind::kSkipped && !std::exchange(has_skipped_, true)) {
     Note("The input's design documents are skipped.");
   }
@@ -54,6 +69,20 @@ absl::StatusOr<Step> RowReader::Read(formats::Record& record) {
                     record);
   }
   return step_;
+}
+
+void RowReader::NoteColumns(const formats::Record& record) {
+  if (unseen_.empty() || record.kind != formats::Record::Kind::kChange ||
+      record.change.operation() == v1::OPERATION_DELETE || record.table == searched_) {
+    return;
+  }
+  searched_ = record.table;
+  std::vector<std::string_view> names;
+  names.reserve(searched_->columns.size());
+  for (const v1::Column& column : searched_->columns) names.emplace_back(column.name());
+  std::erase_if(unseen_, [&](std::string_view name) {
+    return formats::FindName(names, formats::Renamed({&name, 1}, input_.options).front());
+  });
 }
 
 void RowReader::AwaitInput() {
@@ -73,6 +102,10 @@ absl::Status RowReader::ForEach(const RecordVisitor& visit,
     }
     ASSIGN_OR_RETURN(const Step step, Read(record));
     if (step == Step::kRecord) RETURN_IF_ERROR(visit(record));
+  }
+  if (searched_ && !unseen_.empty()) {
+    Note(fmt::format("Warning: --type names {}, which no row has as a top-level field.",
+                     formats::ShowAll(unseen_)));
   }
   return absl::OkStatus();
 }

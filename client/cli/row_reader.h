@@ -7,6 +7,8 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "client/cli/input.h"
 #include "client/formats/source.h"
@@ -43,11 +45,11 @@ class RowReader {
   int64_t EstimateTotal() const;
 
  private:
-  RowReader(const Input& input, std::unique_ptr<formats::Source> source)
-      : input_(input), source_(std::move(source)) {}
+  RowReader(const Input& input, std::unique_ptr<formats::Source> source);
 
   absl::StatusOr<formats::Step> Read(formats::Record& record);
   void AwaitInput();
+  void NoteColumns(const formats::Record& record);
 
   const Input& input_;
   std::unique_ptr<formats::Source> source_;
@@ -56,6 +58,10 @@ class RowReader {
   std::shared_ptr<const formats::Table> first_table_;
   int64_t count_ = 0;
   bool has_skipped_ = false;
+  bool has_old_changes_ = false;
+  // The columns of --type that no row has had, and the last table that was searched for them.
+  std::vector<std::string_view> unseen_;
+  std::shared_ptr<const formats::Table> searched_;
 };
 
 }  // namespace couchsync::cli

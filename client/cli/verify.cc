@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -35,6 +36,10 @@ class VerifyJob {
       RETURN_IF_ERROR(ids_.ForEachExtra(target_.pipeline(), entity_, extra, stop_));
     }
     ASSIGN_OR_RETURN(const int64_t repeated, repeats_.Report());
+    if (partial_ > 0) {
+      Note(fmt::format("For {}, the last change is partial, so only its fields were compared.",
+                       Counted(partial_, "key")));
+    }
     RETURN_IF_ERROR(PrintLine(Summarize(repeated)));
     return missing_ + differing_ + extra_ + refusals_.count() > 0 ? ExitCode::kRefused
                                                                   : ExitCode::kDone;
@@ -81,6 +86,7 @@ class VerifyJob {
   }
 
   absl::Status Compare(Batch& batch) {
+    partial_ += std::ranges::count_if(batch.request.changes(), &v1::Change::partial);
     ASSIGN_OR_RETURN(const auto preview, PreviewBatch(target_, batch, true, stop_));
     for (const v1::PreviewedRow& row : preview.rows()) {
       RETURN_IF_ERROR(ids_.Add(row.id()));
@@ -128,6 +134,7 @@ class VerifyJob {
   int64_t missing_ = 0;
   int64_t differing_ = 0;
   int64_t extra_ = 0;
+  int64_t partial_ = 0;
 };
 
 }  // namespace

@@ -138,6 +138,11 @@ TEST_F(MirrorTest, VerifyAgreesWithALoadOfRepeatedKeys) {
   EXPECT_THAT(result.out, HasSubstr("1,200 equal, 0 missing"));
 }
 
+TEST_F(MirrorTest, VerifySaysWhenItComparedOnlySomeFields) {
+  EXPECT_THAT(Couch(With("verify", "-", {"--op", "merge"}), Rows(2)).err,
+              HasSubstr("For 2 keys, the last change is partial"));
+}
+
 TEST_F(MirrorTest, VerifyFindsEveryRowMissingFromAMissingDatabase) {
   db_.Drop();
   const ProcessResult result = Couch(With("verify", "-", {}), Rows(2));

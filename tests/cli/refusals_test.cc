@@ -20,6 +20,21 @@ TEST_F(RefusalsTest, DeadLettersCanBeFixedAndLoadedAgain) {
                                   {"c", {{"id", "c"}, {"n", 3}}}}));
 }
 
+TEST_F(RefusalsTest, LoadingOldChangesAgainIsWarnedOf) {
+  const std::string event =
+      R"({"op":"c","before":null,"after":{"id":"_a"},"source":{"table":"t"}})";
+  EXPECT_THAT(Load(event, {"--dead-letter", "letters"}), Exits(3));
+  EXPECT_THAT(Load(absl::StrReplaceAll(ReadFile(folder_.File("letters")), {{"_a", "a"}})),
+              Exits(0, "undo any later ones"));
+}
+
+TEST_F(RefusalsTest, ATypeThatNoJsonRowHasIsNamed) {
+  const ProcessResult result =
+      Load("{\"id\":1}\n{\"id\":2,\"Old\":\"3\"}\n",
+           {"--rename", "old=new", "--type", "old=int", "--type", "bron=date"});
+  EXPECT_THAT(result, Exits(0, "--type names \"bron\", which no row"));
+}
+
 TEST_F(RefusalsTest, EarlierDeadLettersStay) {
   EXPECT_THAT(Load(R"({"id":"_a"})", {"--dead-letter", "letters"}), Exits(3));
   const std::string first = ReadFile(folder_.File("letters"));

@@ -1,7 +1,9 @@
 #include <google/protobuf/util/json_util.h>
 
+#include <filesystem>
 #include <sstream>
 
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "service/rpc/agent_config.pb.h"
@@ -48,6 +50,35 @@ TEST(DocsTest, TheGrpcurlSessionRunsAsWritten) {
   }
   EXPECT_THAT(CouchDb::Shared().Open("shop_orders").Ids(), IsEmpty());
   EXPECT_THAT(CouchDb::Shared().Open("shop_notes").Ids(), ElementsAre("hello"));
+}
+
+// They run against the tests' server, and without what would never end.
+TEST(DocsTest, TheCouchsyncCommandsRun) {
+  const TempDir folder;
+  const std::filesystem::path programs = std::filesystem::path(Couchsync({})[0]).parent_path();
+  CouchDb::Shared().Open("orders").Create();
+  CouchDb::Shared().Open("orders").Put("1", {{"type", "invoice"}});
+  std::vector<std::string> blocks = {CodeBlocks(Page("../README.md"), "sh").at(1)};
+  for (const char* page : {"couchsync.md", "formats.md", "changes.md"}) {
+    std::ranges::copy(CodeBlocks(Page(page), "sh"), std::back_inserter(blocks));
+  }
+  ASSERT_THAT(blocks, SizeIs(5));
+  for (const std::string& block : blocks) {
+    const std::string script = absl::StrReplaceAll(block, {{"export COUCHDB_URL", "# "},
+                                                           {"build/bin/couchdb-agent", "# "},
+                                                           {" --follow", ""},
+                                                           {"build/bin/", ""},
+                                                           {"deploy/", DOCS_FOLDER "/../deploy/"}});
+    ProcessOptions options{.environment = CouchDb::Shared().environment(),
+                           .directory = folder.path()};
+    options.environment["XDG_STATE_HOME"] = folder.File("state");
+    const ProcessResult result = RunProgram(
+        {"bash", "-eo", "pipefail", "-c", "PATH=$0:$PATH\n" + script, programs}, options);
+    EXPECT_EQ(result.exit_code, 0) << script << result;
+  }
+  EXPECT_THAT(CouchDb::Shared().Open("people").Ids(), ElementsAre("1", "2"));
+  EXPECT_THAT(CouchDb::Shared().Open("copy").Ids(),
+              SizeIs(CouchDb::Shared().Open("plants").Ids().size() + 1));
 }
 
 TEST(DocsTest, GrpcurlListsAndDescribesEveryService) {

@@ -74,6 +74,7 @@ void AddLoadFlags(CLI::App& app, LoadOptions& options) {
       ->excludes(truncate);
   app.add_flag("--allow-empty", options.allow_empty, "Let an empty input truncate or prune");
   app.add_flag("--complete", options.complete, "Let changes that cover the whole table prune");
+  app.add_flag("--old-changes", options.old_changes, "Let dead letters undo later changes");
   app.add_flag("--dry-run", options.dry_run, "Print ids and documents, and write nothing");
   app.add_option("--dead-letter", options.dead_letter, "Add refused rows to this file")
       ->type_name("FILE");

@@ -13,6 +13,7 @@ struct LoadOptions {
   bool prune = false;
   bool allow_empty = false;
   bool complete = false;
+  bool old_changes = false;
   bool dry_run = false;
   bool no_sort = false;
   bool resume = false;

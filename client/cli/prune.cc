@@ -24,6 +24,12 @@ absl::Status CheckNotPartial(const LoadOptions& options, const formats::Record& 
         "--truncate out, or every other document would be deleted.");
   }
   const bool changes = options.cdc || (record.table && record.table->is_change_stream);
+  if (record.is_dead_letter && changes && !options.old_changes && !options.dry_run) {
+    return UsageError(
+        "The input is a dead-letter file of changes, which would undo any later change of their "
+        "keys. Remove the letters that were overtaken, or load the later changes again "
+        "afterwards, and add --old-changes.");
+  }
   if (options.prune && changes && !options.complete) {
     return UsageError(
         "The input is a stream of changes, so --prune would delete every document that did not "

@@ -15,7 +15,7 @@ namespace couchsync::cli {
 absl::Status CheckNotEmpty(const LoadOptions& options, int64_t rows);
 
 // Fails for a record whose input is likely to be only a part of its table, if the load would
-// delete the rest.
+// delete the rest, or undo the changes that came after it.
 absl::Status CheckNotPartial(const LoadOptions& options, const formats::Record& record);
 
 // Deletes the documents of the input's database whose ids are not among `kept`, and counts them in

@@ -55,10 +55,6 @@ absl::StatusOr<Step> RowReader::Read(formats::Record& record) {
   if (step_ != Step::kRecord) return step_;
   ++count_;
   NoteColumns(record);
-  if (record.is_dead_letter && record.has_table() && record.table->is_change_stream &&
-      !std::exchange(has_old_changes_, true)) {
-    Note("Warning: these changes undo any later ones of their keys. Load those again afterwards.");
-  }
   if (record.kind == formats::Record::Kind::kSkipped && !std::exchange(has_skipped_, true)) {
     Note("The input's design documents are skipped.");
   }

@@ -58,7 +58,6 @@ class RowReader {
   std::shared_ptr<const formats::Table> first_table_;
   int64_t count_ = 0;
   bool has_skipped_ = false;
-  bool has_old_changes_ = false;
   // The columns of --type that no row has had, and the last table that was searched for them.
   std::vector<std::string_view> unseen_;
   std::shared_ptr<const formats::Table> searched_;

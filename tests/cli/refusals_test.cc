@@ -20,12 +20,16 @@ TEST_F(RefusalsTest, DeadLettersCanBeFixedAndLoadedAgain) {
                                   {"c", {{"id", "c"}, {"n", 3}}}}));
 }
 
-TEST_F(RefusalsTest, LoadingOldChangesAgainIsWarnedOf) {
+TEST_F(RefusalsTest, OldChangesUndoLaterOnesOnlyOnRequest) {
   const std::string event =
       R"({"op":"c","before":null,"after":{"id":"_a"},"source":{"table":"t"}})";
   EXPECT_THAT(Load(event, {"--dead-letter", "letters"}), Exits(3));
-  EXPECT_THAT(Load(absl::StrReplaceAll(ReadFile(folder_.File("letters")), {{"_a", "a"}})),
-              Exits(0, "undo any later ones"));
+  const std::string fixed = absl::StrReplaceAll(ReadFile(folder_.File("letters")), {{"_a", "a"}});
+  Store({{"a", {{"later", true}}}});
+  EXPECT_THAT(Load(fixed), Exits(2, "--old-changes"));
+  EXPECT_EQ(db_.Body("a"), Json({{"later", true}}));
+  EXPECT_THAT(Load(fixed, {"--old-changes"}), Exits(0));
+  EXPECT_EQ(db_.Body("a"), Json({{"id", "a"}}));
 }
 
 TEST_F(RefusalsTest, ATypeThatNoJsonRowHasIsNamed) {

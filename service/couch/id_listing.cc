@@ -5,7 +5,7 @@
 
 namespace couchdb_agent::couch {
 
-absl::StatusOr<IdListing> IdListing::Open(Client& client, std::string_view database) {
+absl::StatusOr<IdListing> IdListing::OfEveryCopy(Client& client, std::string_view database) {
   ASSIGN_OR_RETURN(const DatabaseInfo info, DescribeDatabase(client, database));
   IdListing listing(database);
   if (info.shape.replicas > 1) {

@@ -10,20 +10,21 @@
 
 namespace couchdb_agent::couch {
 
-// Lists a database's live documents, design documents aside. On a cluster it reads every copy, so
-// that one which is catching up hides none, and an id then comes once for each. Its calls block.
+// Lists a database's live documents, design documents aside. Its calls block.
 class IdListing {
  public:
-  static absl::StatusOr<IdListing> Open(Client& client, std::string_view database);
+  // Reads whichever copy answers first.
+  explicit IdListing(std::string_view database) : database_(database) {}
+
+  // Reads every copy, so that one which is catching up hides nothing. An id comes once for each.
+  static absl::StatusOr<IdListing> OfEveryCopy(Client& client, std::string_view database);
 
   // Up to `limit` more ids, in no order. Only an empty page is the end.
   absl::StatusOr<std::vector<std::string>> Next(Client& client, int limit);
 
  private:
-  explicit IdListing(std::string_view database) : database_(database) {}
-
   std::string database_;
-  // With one copy, `_all_docs` is complete, and goes on after the last id.
+  // Without `copies_`, `_all_docs` is read, and goes on after this id.
   std::string last_id_;
   std::vector<CopyListing> copies_;
 };

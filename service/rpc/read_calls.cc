@@ -143,7 +143,7 @@ class DocumentIdsCall final : public RequestCall<v1::ListDocumentIdsRequest> {
   absl::StatusOr<std::vector<std::string>> NextPage() {
     constexpr int kPageIds = 5000;
     if (!listing_) {
-      ASSIGN_OR_RETURN(listing_, couch::IdListing::Open(*pipeline_->client, database_));
+      ASSIGN_OR_RETURN(listing_, couch::IdListing::OfEveryCopy(*pipeline_->client, database_));
     }
     return listing_->Next(*pipeline_->client, kPageIds);
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "proto/support/status_macros.h"
+#include "service/couch/id_listing.h"
 #include "service/couch/shards.h"
 #include "service/write/ledger.h"
 #include "spdlog/spdlog.h"
@@ -33,12 +34,8 @@ absl::Status DeleteListed(NextPage next_page, const TruncateHooks& hooks, int64_
 absl::StatusOr<int64_t> DeleteAll(couch::Client& client, std::string_view name, int replicas,
                                   const TruncateHooks& hooks) {
   int64_t deleted = 0;
-  std::string after;
-  const auto in_order = [&] {
-    auto ids = couch::ListIds(client, name, after, kTruncatePageIds);
-    if (ids.ok() && !ids->empty()) after = ids->back();
-    return ids;
-  };
+  couch::IdListing listing(name);
+  const auto in_order = [&] { return listing.Next(client, kTruncatePageIds); };
   RETURN_IF_ERROR(DeleteListed(in_order, hooks, deleted));
   if (replicas <= 1) return deleted;
 

@@ -31,7 +31,8 @@ std::string UrlPart(CURLU* url, CURLUPart part, unsigned flags = 0) {
 
 // Replaces the whole address, and the login where the URL has one. No message quotes the URL, which
 // may hold a password.
-absl::Status ApplyUrl(const std::string& text, v1::ConfigureRequest& request) {
+absl::Status ApplyUrl(const std::string& text, v1::ConfigureRequest& request,
+                      bool is_argument = false) {
   const std::unique_ptr<CURLU, void (*)(CURLU*)> owner(curl_url(), &curl_url_cleanup);
   CURLU* const url = owner.get();
   const bool has_scheme = absl::StrContains(text, "://");
@@ -55,6 +56,11 @@ absl::Status ApplyUrl(const std::string& text, v1::ConfigureRequest& request) {
   if (!port.empty()) host.set_port(std::stoi(port));
   const std::string user = UrlPart(url, CURLUPART_USER, CURLU_URLDECODE);
   const std::string password = UrlPart(url, CURLUPART_PASSWORD, CURLU_URLDECODE);
+  if (is_argument && !password.empty()) {
+    return UsageError(
+        "--couchdb takes no password, since other users can read a command line. Give it in "
+        "COUCHDB_PASSWORD, or the whole URL in COUCHDB_URL.");
+  }
   if (!user.empty()) host.set_username(user);
   if (!password.empty()) host.set_password(password);
   while (path.ends_with('/')) path.pop_back();
@@ -62,15 +68,6 @@ absl::Status ApplyUrl(const std::string& text, v1::ConfigureRequest& request) {
     request.mutable_custom_host_credentials()->clear_path_prefix();
   if (!path.empty()) request.mutable_custom_host_credentials()->set_path_prefix(path);
   return absl::OkStatus();
-}
-
-absl::Status ApplyUrlFlag(const std::string& text, v1::ConfigureRequest& request) {
-  v1::ConfigureRequest alone;
-  RETURN_IF_ERROR(ApplyUrl(text, alone));
-  if (alone.host_credentials().password().empty()) return ApplyUrl(text, request);
-  return UsageError(
-      "--couchdb takes no password, since other users can read a command line. Give it in "
-      "COUCHDB_PASSWORD, or the whole URL in COUCHDB_URL.");
 }
 
 absl::Status ApplySettings(const std::vector<std::string>& settings, v1::ConfigureRequest& request,
@@ -154,7 +151,9 @@ absl::StatusOr<v1::ConfigureRequest> MakeConfiguration(const ConnectionFlags& fl
   }
   v1::EntitySettings unused;
   RETURN_IF_ERROR(ApplySettings(flags.file_settings, request, unused));
-  if (!flags.couchdb_url.empty()) RETURN_IF_ERROR(ApplyUrlFlag(flags.couchdb_url, request));
+  if (!flags.couchdb_url.empty()) {
+    RETURN_IF_ERROR(ApplyUrl(flags.couchdb_url, request, /*is_argument=*/true));
+  }
   RETURN_IF_ERROR(ApplySettings(flags.settings, request, unused));
   if (request.has_host_credentials()) {
     RETURN_IF_ERROR(ApplyLogin(flags, *request.mutable_host_credentials()));

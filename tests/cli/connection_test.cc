@@ -33,14 +33,22 @@ TEST(ConnectionFlagsTest, AUrlGivesItsSchemePortAndLogin) {
               EqualsProto(R"pb(host: "[::1]" port: 99 username: "me" password: "pw")pb"));
 }
 
-TEST(ConnectionFlagsTest, AUrlWithAPasswordIsRefusedWithoutQuotingIt) {
-  for (const char* url :
-       {"http://me:12/secret@db.test", "http://me:secret/x@db.test", "http://me:1#secret@db.test",
-        "ftp://me:secret@db.test", "http://me:secret@db.test"}) {
-    const absl::Status status = MakeConfiguration({.couchdb_url = url}, "db", {}).status();
-    EXPECT_FALSE(status.ok()) << url;
-    EXPECT_THAT(Message(status), Not(HasSubstr("secret")));
+void ExpectRefusedUnquoted(const ConnectionFlags& flags) {
+  const absl::Status status = MakeConfiguration(flags, "db", {}).status();
+  EXPECT_FALSE(status.ok()) << flags.couchdb_url << flags.inherited_url;
+  EXPECT_THAT(Message(status), Not(HasSubstr("secret")));
+}
+
+TEST(ConnectionFlagsTest, AUrlThatCouldMisplaceItsPasswordIsRefusedWithoutQuotingIt) {
+  for (const char* url : {"http://me:12/secret@db.test", "http://me:secret/x@db.test",
+                          "http://me:1#secret@db.test", "ftp://me:secret@db.test"}) {
+    ExpectRefusedUnquoted({.couchdb_url = url});
+    ExpectRefusedUnquoted({.inherited_url = url});
   }
+}
+
+TEST(ConnectionFlagsTest, TheFlagTakesNoPassword) {
+  ExpectRefusedUnquoted({.couchdb_url = "http://me:secret@db.test"});
 }
 
 TEST(ConnectionFlagsTest, ThePipelineIdFollowsTheConfigurationButNotThePassword) {

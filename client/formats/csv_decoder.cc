@@ -32,7 +32,8 @@ bool IsRule(std::span<const std::string_view> cells) {
          std::ranges::any_of(cells, [](std::string_view cell) { return Trim(cell).size() >= 3; });
 }
 
-// `rest` is the cells after `label`. Without a gap among them, only a capital tells it from data.
+// A spreadsheet's sum has its label first, and then only figures and gaps. Without a gap, only a
+// capital tells it from data.
 bool IsTotal(std::string_view label, std::span<const std::string_view> rest) {
   constexpr size_t kLongestLabel = 32;
   if (rest.empty() || label.size() > kLongestLabel) return false;
@@ -201,7 +202,6 @@ absl::Status CsvDecoder::CheckWidth(std::span<const std::string_view> cells) con
       fmt::format("Put quotes around a cell that holds {}", Show({&dialect_.delimiter, 1})));
 }
 
-// A spreadsheet's sum has its label first, and then only figures and gaps.
 absl::Status CsvDecoder::CheckNotFooter(std::span<const std::string_view> cells,
                                         bool set_apart) const {
   if (!has_rows_ || options_.verbatim) return absl::OkStatus();
